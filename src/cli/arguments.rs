@@ -1,0 +1,214 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::freshness::State;
+
+/// Holds coding agents inside their information boundaries while they derive tests and code from specs.
+#[derive(Parser)]
+#[command(
+    name = "unslop-guard",
+    version,
+    after_help = "Exit status: 0 fine, 1 findings or a failed run, 2 could not run."
+)]
+pub struct Arguments {
+    /// Act as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Set this project up and enable the plugin for it
+    Init {
+        /// The command that runs the tests [default: detected]
+        #[arg(long, value_name = "COMMAND")]
+        test_command: Option<String>,
+    },
+    /// Prove that the guard is live, by sending probes through the installed hook
+    Doctor {
+        /// Examine the plugin that `claude --plugin-dir DIR` would load
+        #[arg(long, value_name = "DIR")]
+        plugin_dir: Option<PathBuf>,
+        #[arg(long, default_value = "text")]
+        format: Plain,
+    },
+    /// Fail unless every managed file is fresh or pending
+    Check(Check),
+    /// Summarise the state of the managed files
+    Status(StatusArguments),
+    /// Accept files as they stand
+    Stamp {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Take the stamp off files, so that anyone may edit them
+    Release {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Show the specs, their files and what depends on what
+    Graph(Graph),
+    /// Show what a change to these specs reaches
+    Ripple {
+        /// Specs, concrete specs or managed files
+        #[arg(required = true)]
+        specs: Vec<PathBuf>,
+        #[arg(long, default_value = "text")]
+        format: Plain,
+    },
+    /// List specs in build order
+    Order {
+        /// Only these and what they depend on
+        specs: Vec<PathBuf>,
+        #[arg(long, default_value = "text")]
+        format: Plain,
+    },
+    /// Name the rule that decides a call
+    #[command(
+        after_help = "Examples:\n  unslop-guard explain mason Read src/retry.py\n  unslop-guard explain main Bash 'sed -i s/3/5/ src/*.py'"
+    )]
+    Explain(Explain),
+    /// Show what the hook refused or asked about
+    Log {
+        /// How many of the latest entries
+        #[arg(short = 'n', long, default_value = "20")]
+        count: usize,
+        #[arg(long, default_value = "text")]
+        format: Plain,
+    },
+    /// Start or move on a run; each step prints one directive as JSON
+    Run {
+        /// Which run, when several are open
+        #[arg(long, value_name = "ID", global = true)]
+        run: Option<String>,
+        #[command(subcommand)]
+        step: RunStep,
+    },
+    /// Run the project's tests, confined to a ticket's workspace
+    Gate { ticket: String },
+    /// Run any command, confined to a ticket's workspace
+    Exec {
+        ticket: String,
+        /// A program and its arguments, or one shell command line
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+    /// Print the JSON schema of .unslop/config.json
+    Schema,
+    /// Handle one Claude Code hook event, given as JSON on standard input
+    Hook,
+}
+
+#[derive(Subcommand)]
+pub enum RunStep {
+    /// Start a workflow, or take up the open run that was started the same way
+    #[command(disable_help_flag = true)]
+    Start {
+        /// `generate` or `sync`
+        workflow: String,
+        /// The slash command's arguments; `--help` lists them
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Judge what the agents wrote, and move on
+    Next,
+    /// Answer the open question
+    Answer {
+        option: String,
+        /// Your own wording for a promoted discovery
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+    },
+    /// Show where each file is, and change nothing
+    Status {
+        /// [default: text on a terminal, otherwise json]
+        #[arg(long)]
+        format: Option<Plain>,
+    },
+    /// End the run; what has landed stays
+    Abort,
+    /// Print the prompt that a ticket's agent gets
+    Brief { ticket: String },
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Only files and specs at or below these paths
+    pub paths: Vec<PathBuf>,
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// Do not fail on this state; may be repeated
+    #[arg(long, value_name = "STATE", value_delimiter = ',')]
+    pub allow: Vec<State>,
+    /// Judge what is staged, and only the files that the commit would affect
+    #[arg(long)]
+    pub staged: bool,
+}
+
+#[derive(Args)]
+pub struct StatusArguments {
+    /// Only files and specs at or below these paths
+    pub paths: Vec<PathBuf>,
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// List every file
+    #[arg(long)]
+    pub all: bool,
+    /// Show each hand edit as a diff
+    #[arg(long)]
+    pub diff: bool,
+}
+
+#[derive(Args)]
+pub struct Graph {
+    #[arg(long, default_value = "tree")]
+    pub format: Diagram,
+    /// Only these specs or folders, what they depend on, and what depends on them
+    #[arg(long, value_name = "SPEC", num_args = 1..)]
+    pub scope: Vec<PathBuf>,
+    /// Only specs with a file that is not fresh
+    #[arg(long)]
+    pub stale_only: bool,
+    /// Leave out the generated files
+    #[arg(long)]
+    pub no_code: bool,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// `main`, a role, a subagent type, or an open ticket's id
+    pub caller: String,
+    /// Read, Write, Edit, Grep, Glob, Bash or any other tool
+    pub tool: String,
+    /// A path, a command, or the tool's input as a JSON object
+    #[arg(allow_hyphen_values = true, default_value = "{}")]
+    pub input: String,
+    #[arg(long, default_value = "text")]
+    pub format: Plain,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Plain {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Github,
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Diagram {
+    #[value(alias = "text")]
+    Tree,
+    Mermaid,
+    Dot,
+    Json,
+}

@@ -1,0 +1,107 @@
+//! The command line.
+
+mod arguments;
+mod freshness;
+mod graphs;
+mod guard;
+mod runs;
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+
+use crate::project::config::Config;
+use crate::project::{Project, text};
+use crate::run::workspace;
+use arguments::{Arguments, Command};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// Findings, or a failed run.
+    Findings,
+    CouldNotRun,
+    /// That of a command which we ran.
+    Passed(u8),
+}
+
+impl Status {
+    fn unless(has_findings: bool) -> Self {
+        if has_findings { Self::Findings } else { Self::Fine }
+    }
+}
+
+/// Where a command was given, and where its output goes.
+struct Console {
+    cwd: PathBuf,
+    out: BufWriter<anstream::Stdout>,
+}
+
+impl Console {
+    fn project(&self) -> Result<Project> {
+        workspace::project_at(&self.cwd).map_or_else(|| Project::require(&self.cwd), Ok)
+    }
+
+    fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
+        serde_json::to_writer(&mut self.out, value).map_err(io::Error::from)?;
+        Ok(writeln!(self.out)?)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let status = execute(Arguments::parse()).unwrap_or_else(|error| match error.downcast::<clap::Error>() {
+        Ok(usage) => usage.exit(),
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            Status::Fine
+        }
+        Err(error) => {
+            eprintln!("error: {}", text::printable(&format!("{error:#}")));
+            Status::CouldNotRun
+        }
+    });
+    ExitCode::from(match status {
+        Status::Fine => 0,
+        Status::Findings => 1,
+        Status::CouldNotRun => 2,
+        Status::Passed(code) => code,
+    })
+}
+
+fn execute(Arguments { directory, command }: Arguments) -> Result<Status> {
+    if let Some(directory) = directory {
+        std::env::set_current_dir(&directory).with_context(|| format!("cannot enter {}", directory.display()))?;
+    }
+    let mut console =
+        Console { cwd: std::env::current_dir()?, out: BufWriter::with_capacity(64 << 10, anstream::stdout()) };
+    let console = &mut console;
+    let status = match command {
+        Command::Hook => Status::Passed(crate::hook::main()),
+        Command::Init { test_command } => guard::init(console, test_command)?,
+        Command::Doctor { plugin_dir, format } => guard::doctor(console, plugin_dir, format)?,
+        Command::Check(check) => freshness::check(console, &check)?,
+        Command::Status(status) => freshness::status(console, &status)?,
+        Command::Stamp { files } => freshness::stamp(console, &files)?,
+        Command::Release { files } => freshness::release(console, &files)?,
+        Command::Graph(graph) => graphs::graph(console, &graph)?,
+        Command::Ripple { specs, format } => graphs::ripple(console, &specs, format)?,
+        Command::Order { specs, format } => graphs::order(console, &specs, format)?,
+        Command::Explain(explain) => guard::explain(console, &explain)?,
+        Command::Log { count, format } => guard::log(console, count, format)?,
+        Command::Run { run, step } => runs::step(console, run.as_deref(), step)?,
+        Command::Gate { ticket } => runs::gate(console, &ticket)?,
+        Command::Exec { ticket, command } => runs::exec(console, &ticket, &command)?,
+        Command::Schema => console.out.write_all(Config::schema().as_bytes()).map(|()| Status::Fine)?,
+    };
+    ignoring_closed_pipe(console.out.flush())?;
+    Ok(status)
+}
+
+/// A reader such as `head` may leave early. That must not change the verdict.
+fn ignoring_closed_pipe(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,246 @@
+//! What a confined command may read and write. Everything else is closed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Gate;
+use crate::project::git::Checkout;
+use crate::project::{files, home, resolve};
+
+const SYSTEM: [&str; 18] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/proc",
+    "/sys",
+    "/nix",
+    "/gnu",
+    "/snap",
+    "/run/systemd/resolve",
+    "/System",
+    "/Library",
+    "/Applications",
+    "/private/var/db",
+];
+const DEVICES: [&str; 9] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
+const SYSTEM_SECRETS: [&str; 6] =
+    ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
+
+/// Below the home folder.
+const TOOLCHAINS: [&str; 27] = [
+    ".cargo",
+    ".rustup",
+    ".pyenv",
+    ".nvm",
+    ".volta",
+    ".bun",
+    ".deno",
+    ".asdf",
+    ".rbenv",
+    ".gem",
+    ".sdkman",
+    ".dotnet",
+    "go",
+    "sdk",
+    ".config/go",
+    ".local/lib",
+    ".local/pipx",
+    ".local/share/uv",
+    ".local/share/pipx",
+    ".local/share/mise",
+    ".local/share/fnm",
+    ".local/share/pnpm",
+    ".local/share/virtualenvs",
+    ".virtualenvs",
+    ".cache/pypoetry/virtualenvs",
+    ".cache/node",
+    ".cache/ms-playwright",
+];
+const HOME_SECRETS: [&str; 13] = [
+    ".ssh",
+    ".aws",
+    ".gnupg",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".git-credentials",
+    ".claude.json",
+    ".config/gh",
+    ".config/gcloud",
+    ".gem/credentials",
+];
+/// Downloaded packages, which hold none of the project's text.
+const DOWNLOAD_CACHES: [&str; 4] = ["go/pkg/mod", ".m2/repository", ".gradle/caches/modules-2", ".gradle/wrapper"];
+const CARGO_CACHES: [&str; 5] = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"];
+const TOOLCHAIN_VARIABLES: [&str; 12] = [
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "PYENV_ROOT",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "GOROOT",
+    "GOPATH",
+    "JAVA_HOME",
+    "NVM_DIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+];
+
+/// Resolved paths. Each opens all that lies below it.
+#[derive(Debug, Default)]
+pub struct Reach {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Folders whose names may be listed, because something inside them is withheld.
+    pub listable: Vec<PathBuf>,
+    pub network: bool,
+}
+
+impl Reach {
+    pub fn of(gate: &Gate<'_>) -> Self {
+        let Gate { project, config, site } = gate;
+        let in_home = |names: &'static [&str]| names.iter().filter_map(|name| Some(home::home()?.join(name)));
+        let configured = |written: &String| match written.strip_prefix("~/") {
+            Some(below) => Some(home::home()?.join(below)),
+            None => Some(PathBuf::from(written)).filter(|path| path.is_absolute()),
+        };
+        let cargo =
+            home::path_variable("CARGO_HOME").or_else(|| Some(home::home()?.join(".cargo"))).unwrap_or_default();
+        let checkout = Checkout::containing(project.root());
+
+        let mut closed: Vec<PathBuf> = vec![checkout.as_ref().map_or(project.root(), |found| &found.top).to_owned()];
+        // The common folder's parent is the main working tree of a linked worktree.
+        let common = checkout.map(|found| found.common_dir());
+        closed.extend(
+            common
+                .iter()
+                .filter(|folder| folder.ends_with(".git"))
+                .filter_map(|folder| Some(folder.parent()?.to_owned())),
+        );
+        closed.extend(common.into_iter().chain(home::claude()).chain(home::workspaces()));
+        closed.extend(in_home(&HOME_SECRETS).chain(SYSTEM_SECRETS.map(PathBuf::from)));
+        closed.extend(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
+
+        let prefixes = toolchain_prefixes(gate);
+        let copies: Vec<_> =
+            prefixes.iter().chain(&site.shared).flat_map(|prefix| installed_copies(gate, prefix)).collect();
+        let closed = resolved(closed.into_iter().chain(copies.clone()));
+
+        let mut reach = Self { network: config.sandbox.network, ..Self::default() };
+        let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&TOOLCHAINS)).chain(prefixes);
+        let open = open.chain(TOOLCHAIN_VARIABLES.into_iter().filter_map(home::path_variable));
+        let open = open
+            .chain(config.sandbox.read.iter().filter_map(configured))
+            .chain(resolved([PathBuf::from("/etc/resolv.conf")]));
+        for path in outermost(resolved(open)) {
+            carve(path, &closed, &mut reach.readable, &mut reach.listable);
+        }
+        for path in &site.shared {
+            carve(path.clone(), &resolved(copies.clone()), &mut reach.readable, &mut reach.listable);
+        }
+        let caches = in_home(&DOWNLOAD_CACHES)
+            .chain(CARGO_CACHES.map(|name| cargo.join(name)))
+            .chain(home::path_variable("GOMODCACHE"));
+        for path in
+            resolved(caches.chain(DEVICES.map(PathBuf::from)).chain(config.sandbox.write.iter().filter_map(configured)))
+        {
+            carve(path, &closed, &mut reach.writable, &mut Vec::new());
+        }
+        reach.writable.extend([site.top.clone(), site.scratch.clone()]);
+        reach
+    }
+}
+
+fn resolved(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().filter(|path| path.is_absolute() && path.exists()).map(|path| resolve::follow(&path)).collect()
+}
+
+fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
+}
+
+/// The kernel can only grant, so a folder with something closed inside is granted entry by entry.
+fn carve(path: PathBuf, closed: &[PathBuf], granted: &mut Vec<PathBuf>, listable: &mut Vec<PathBuf>) {
+    if closed.iter().any(|closed| path.starts_with(closed)) {
+        return;
+    }
+    if !closed.iter().any(|closed| closed.starts_with(&path)) {
+        return granted.push(path);
+    }
+    for entry in fs::read_dir(&path).into_iter().flatten().flatten() {
+        // A grant on a symlink would be a grant on its target.
+        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+            carve(entry.path(), closed, granted, listable);
+        }
+    }
+    // Python lists a folder before it imports from it.
+    if path.ends_with("site-packages") {
+        listable.push(path);
+    }
+}
+
+/// The folders of the programs on `PATH` and in the configured commands, and the installations that they belong to.
+fn toolchain_prefixes(gate: &Gate<'_>) -> Vec<PathBuf> {
+    let commands = [&gate.config.test_command, &gate.config.format_command].into_iter().flatten();
+    let words = commands.flat_map(|command| shlex::split(command).unwrap_or_default());
+    let programs =
+        words.filter_map(|word| if word.contains('/') { Some(gate.project.path(word)) } else { home::program(&word) });
+    let interpreters = gate.site.shared.iter().map(|environment| environment.join("bin/python"));
+    let programs: Vec<PathBuf> =
+        programs.chain(interpreters).chain(home::program("python3")).filter(|path| path.is_file()).collect();
+    let folders = programs
+        .iter()
+        .flat_map(|program| [program.clone(), resolve::follow(program)])
+        .filter_map(|program| Some(program.parent()?.to_owned()));
+
+    let is_installation = |prefix: &Path| {
+        let is_too_wide = |wide: PathBuf| resolve::follow(&wide).starts_with(resolve::follow(prefix));
+        let wide = [home::home(), home::home().map(|home| home.join(".local")), Some(std::env::temp_dir())];
+        (prefix.join("lib").is_dir() || prefix.ends_with("node_modules"))
+            && !wide.into_iter().flatten().any(is_too_wide)
+    };
+    let prefixes = home::search_path().into_iter().chain(folders).filter_map(|folder| {
+        let is_bin = folder.ends_with("bin") || folder.ends_with(".bin");
+        let prefix = folder.parent().filter(|prefix| is_bin && is_installation(prefix)).map(Path::to_owned);
+        prefix.or_else(|| (Some(&folder) != home::home().as_ref() && folder != std::env::temp_dir()).then_some(folder))
+    });
+    resolved(prefixes)
+}
+
+/// Where `pip install .` would have put the targets, if a stamped file is there.
+fn installed_copies(gate: &Gate<'_>, prefix: &Path) -> Vec<PathBuf> {
+    let mut copies = Vec::new();
+    for target in gate.site.targets.iter().filter(|target| target.extension() == "py") {
+        let pythons = files::names_in(&prefix.join("lib")).into_iter().filter(|name| name.starts_with("python"));
+        for packages in pythons.map(|python| prefix.join("lib").join(python).join("site-packages")) {
+            let starts = std::iter::once(0).chain(target.as_str().match_indices('/').map(|(at, _)| at + 1));
+            for copy in starts.map(|start| packages.join(&target.as_str()[start..])) {
+                let head = files::read_head(&copy, crate::header::HEAD_BYTES).unwrap_or_default();
+                if crate::header::Located::find(target.name(), &head).is_some() {
+                    copies.extend([copy.with_file_name("__pycache__"), copy]);
+                }
+            }
+        }
+    }
+    copies
+}

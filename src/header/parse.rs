@@ -1,0 +1,173 @@
+//! Finding a header in a file, and judging the text that it covers.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use percent_encoding::percent_decode_str;
+
+use super::{Header, hash, preamble};
+use crate::project::text::BOM;
+
+/// How much of a file is searched for a header when no spec is known to claim it.
+pub const HEAD_BYTES: u64 = 16 << 10;
+
+const MARKERS: [&str; 2] = ["@unslop-managed", "@prunejuice-managed"];
+const CLOSERS: [&str; 14] =
+    ["*/ ?>", "*/}}", "*/}", "*/", "-->", "--}}", "--%>", "*)", "#}", "}}", "%>", "*@", "{% endcomment %}", "?>"];
+
+/// A header, and where it lies in its file.
+#[derive(Clone, Debug)]
+pub struct Located {
+    pub header: Header,
+    /// The header's lines. Empty for a stamp that is kept outside the file.
+    pub lines: Range<usize>,
+    /// Other text was put above the header.
+    pub is_displaced: bool,
+    /// Where a `managed-end-line` of its own line starts. One tool hashed that line with the body.
+    end_line_offset: Option<usize>,
+}
+
+impl Located {
+    /// A stamp from the stamp file, which covers the whole text.
+    pub fn outside(header: Header) -> Self {
+        Self { header, lines: 0..0, is_displaced: false, end_line_offset: None }
+    }
+
+    /// The first header in the text. Away from the top, a marker line counts only above its hashes.
+    pub fn find(name: &str, text: &[u8]) -> Option<Self> {
+        let mut searched = 0;
+        while let Some(hit) = text[searched..].find("-managed") {
+            let hit = searched + hit;
+            let line_start = text[..hit].rfind_byteset(b"\r\n").map_or(0, |at| at + 1);
+            if let Some(mut found) = Self::read_from(text, line_start) {
+                let top = preamble::length(name, text).min(found.lines.start);
+                found.is_displaced = !text[top..found.lines.start].trim_ascii().is_empty();
+                if !found.is_displaced || found.header.spec_hash.is_some() {
+                    return Some(found);
+                }
+            }
+            searched = next_line(text, hit).end;
+        }
+        None
+    }
+
+    fn read_from(text: &[u8], start: usize) -> Option<Self> {
+        let start = if start == 0 && text.starts_with(BOM) { BOM.len() } else { start };
+        let mut line = next_line(text, start);
+        let spec = marker_line(&text[line.clone()].to_str_lossy())?;
+        let mut found = Self { lines: line.clone(), ..Self::outside(Header { spec, ..Header::default() }) };
+        loop {
+            line = next_line(text, line.end);
+            let content = text[line.clone()].to_str_lossy();
+            let Some(fields) = uncomment(&content).filter(|fields| found.take_fields(fields)) else {
+                return Some(found);
+            };
+            if fields.starts_with("managed-end-line:") {
+                found.end_line_offset = Some(line.start);
+            }
+            found.lines.end = line.end;
+        }
+    }
+
+    /// Records a line's fields. `false` if it is not a header line, or repeats one and so belongs to the body.
+    fn take_fields(&mut self, line: &str) -> bool {
+        let header = &mut self.header;
+        if let Some(entries) = line.strip_prefix("concrete-manifest:").filter(|_| header.concrete_manifest.is_empty()) {
+            let entries = entries.split(',').filter_map(|entry| entry.trim().rsplit_once(':'));
+            header.concrete_manifest = entries.map(|(path, hash)| (decode(path), hash.to_owned())).collect();
+            return true;
+        }
+        if let Some(time) = line.strip_prefix("Generated from spec at ").filter(|_| header.generated.is_none()) {
+            header.generated = Some(time.to_owned());
+            return true;
+        }
+        let mut is_header_line = false;
+        for word in line.split_whitespace() {
+            let (key, value) = word.split_once(':').unwrap_or_default();
+            let slot = match key {
+                "spec-hash" => &mut header.spec_hash,
+                "output-hash" => &mut header.output_hash,
+                "tests-hash" => &mut header.tests_hash,
+                "principles-hash" => &mut header.principles_hash,
+                "preamble-hash" => &mut header.preamble_hash,
+                "concrete-deps-hash" => &mut header.concrete_deps_hash,
+                "generated" => &mut header.generated,
+                "managed-end-line" if header.managed_end_line.is_none() => {
+                    header.managed_end_line = value.parse().ok();
+                    is_header_line = true;
+                    continue;
+                }
+                _ if is_header_line => continue,
+                _ => return false,
+            };
+            if slot.is_some() && !is_header_line {
+                return false;
+            }
+            *slot = Some(value.to_owned());
+            is_header_line = true;
+        }
+        is_header_line
+    }
+
+    /// Where the protected tail starts, if the header declares one below itself.
+    pub fn tail_start(&self, text: &[u8]) -> Option<usize> {
+        let lines_above = self.header.managed_end_line?.checked_sub(1)?;
+        let offset = text.lines_with_terminator().take(lines_above).map(<[u8]>::len).sum();
+        (offset > self.lines.end).then_some(offset)
+    }
+
+    /// Whether the text that the header covers is as it was stamped.
+    pub fn is_intact(&self, text: &[u8]) -> bool {
+        let preamble_is_intact = |stored: &String| hash::matches(stored, &text[..self.lines.start]);
+        if self.is_displaced || !self.header.preamble_hash.as_ref().is_none_or(preamble_is_intact) {
+            return false;
+        }
+        let Some(stored) = self.header.body_hash() else { return true };
+        let end = self.tail_start(text).unwrap_or(text.len());
+        let body = &text[self.lines.end..end];
+        // One tool left out the blank line below the header, and trimmed nothing else.
+        let below_blank = body.strip_prefix(b"\n").or(body.strip_prefix(b"\r\n"));
+        hash::matches(stored, body)
+            || below_blank.is_some_and(|rest| hash::matches(stored, rest))
+            || self.end_line_offset.is_some_and(|start| hash::matches(stored, &text[start..end]))
+    }
+}
+
+/// The line that starts at or runs through `start`, with its ending.
+fn next_line(text: &[u8], start: usize) -> Range<usize> {
+    let end = text[start..].find_byteset(b"\r\n").map_or(text.len(), |at| {
+        let at = start + at;
+        at + if text[at..].starts_with(b"\r\n") { 2 } else { 1 }
+    });
+    start..end
+}
+
+/// What a comment line says. `None` for any other line.
+fn uncomment(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let wordy_opener = ["@REM", "REM ", "<?php /*", "{% comment %}", "@*"].iter().find_map(|o| line.strip_prefix(o));
+    let content = wordy_opener.unwrap_or_else(|| line.trim_start_matches(|c| "#/<!-*;%({'\".".contains(c)));
+    let closed = CLOSERS.iter().find_map(|closer| content.strip_suffix(closer));
+    (content.len() < line.len()).then(|| closed.unwrap_or(content).trim())
+}
+
+/// The spec that a marker line names, or an empty string if it names none.
+fn marker_line(line: &str) -> Option<String> {
+    let content = uncomment(line)?;
+    let rest = MARKERS.iter().find_map(|marker| content.strip_prefix(marker))?;
+    let named = rest.split_once("Edit ").and_then(|(_, rest)| rest.rsplit_once(" instead"));
+    match named {
+        Some((spec, _)) => Some(decode(spec.trim())),
+        None => (rest.is_empty() || rest.trim_start().starts_with(['-', '—'])).then(String::new),
+    }
+}
+
+fn decode(path: &str) -> String {
+    percent_decode_str(path).decode_utf8_lossy().into_owned()
+}
+
+/// Whether git left conflict markers in the text.
+pub fn has_merge_conflict(text: &[u8]) -> bool {
+    let has_line = |marker: &str| text.find_iter(marker).any(|at| at == 0 || text[at - 1] == b'\n');
+    has_line("<<<<<<< ") && has_line("=======") && has_line(">>>>>>> ")
+}

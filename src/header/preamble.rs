@@ -1,0 +1,84 @@
+//! The lines that only work at the very top of a file, and so stand above its header.
+
+use bstr::ByteSlice;
+
+use crate::project::text::BOM;
+
+/// How many bytes at the start of a file must stay first. A BOM counts.
+pub fn length(name: &str, text: &[u8]) -> usize {
+    let name = name.to_ascii_lowercase();
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
+    if let Some(length) = front_matter(extension, &text[start..]) {
+        return start + length;
+    }
+
+    if let Some(length) = xml_declaration(&text[start..]) {
+        return start + length;
+    }
+
+    let (mut end, mut offset) = (start, start);
+    for (index, line) in text[start..].lines_with_terminator().enumerate() {
+        let is_directly_below = offset == end;
+        offset += line.len();
+        let line = line.trim_ascii();
+        // Python and Ruby honour a coding line below one other comment.
+        let is_coding = index < 2 && is_coding_line(line) && text[start..].starts_with(b"#");
+        if is_coding || (is_directly_below && must_be_first(&name, extension, index, line)) {
+            end = offset;
+        } else if index > 0 {
+            break;
+        }
+    }
+    end
+}
+
+fn must_be_first(name: &str, extension: &str, index: usize, line: &[u8]) -> bool {
+    let starts = |prefix: &str| line.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix.as_bytes()));
+    let is_dockerfile = name.contains("dockerfile") || name.contains("containerfile");
+    (index == 0 && starts("#!") && !starts("#!["))
+        || (index == 0 && (starts("#cloud-config") || starts("#lang ") || starts("@charset ")))
+        || (index == 0 && extension == "el" && starts(";") && line.contains_str("-*-"))
+        || (index <= 1 && starts("<!doctype") && line.find_byte(b'>') == Some(line.len() - 1))
+        || (index <= 1 && opens_php(line))
+        || (extension == "go" && (starts("//go:build ") || starts("// +build ")))
+        || (is_dockerfile && is_docker_directive(line))
+}
+
+/// Whether PHP code, and no string or comment, is open at the end of the line.
+pub fn opens_php(line: &[u8]) -> bool {
+    line.strip_prefix(b"<?php").is_some_and(|rest| {
+        let rest = rest.trim_ascii();
+        rest.is_empty() || ((rest.ends_with(b";") || rest.ends_with(b"{")) && !rest.contains_str("?>"))
+    })
+}
+
+fn is_coding_line(line: &[u8]) -> bool {
+    line.starts_with(b"#") && (line.contains_str("coding:") || line.contains_str("coding="))
+}
+
+fn is_docker_directive(line: &[u8]) -> bool {
+    let key = line.strip_prefix(b"#").and_then(|rest| rest.split_once_str("="));
+    key.is_some_and(|(key, _)| matches!(&key.trim_ascii().to_ascii_lowercase()[..], b"syntax" | b"escape" | b"check"))
+}
+
+fn front_matter(extension: &str, text: &[u8]) -> Option<usize> {
+    let takes_front_matter = matches!(
+        extension,
+        "md" | "markdown" | "mdx" | "rmd" | "qmd" | "html" | "htm" | "astro" | "njk" | "liquid" | "scss" | "mmd"
+    );
+    let mut lines = text.lines_with_terminator();
+    let opening = lines.next().filter(|line| takes_front_matter && matches!(line.trim_ascii_end(), b"---" | b"+++"))?;
+    let mut length = opening.len();
+    lines.find_map(|line| {
+        length += line.len();
+        (line.trim_ascii_end() == opening.trim_ascii_end()).then_some(length)
+    })
+}
+
+/// Up to the end of the declaration, and of its line unless the document goes on there.
+fn xml_declaration(text: &[u8]) -> Option<usize> {
+    let end = text.starts_with(b"<?xml").then(|| text.find("?>"))?? + "?>".len();
+    let rest_of_line = text[end..].lines_with_terminator().next().filter(|rest| rest.trim_ascii().is_empty());
+    Some(end + rest_of_line.map_or(0, <[u8]>::len))
+}

@@ -1,0 +1,119 @@
+//! What a command line asks of `unslop-guard` itself, or of Claude Code.
+
+use crate::shell::{Arg, Effect};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GuardCall {
+    /// `gate` or `exec`.
+    Confined {
+        ticket: Option<String>,
+        is_gate: bool,
+    },
+    Hook,
+    /// `run next` or `run status`.
+    Step {
+        folder: Option<String>,
+    },
+    Start {
+        workflow: String,
+        arguments: Vec<String>,
+        is_forced: bool,
+    },
+    Answer {
+        option: String,
+        text: Option<String>,
+    },
+    Init,
+    /// Something else that only a person may decide, in words that follow "The model wants to".
+    Reserved(&'static str),
+    Other,
+}
+
+impl GuardCall {
+    pub fn of(effect: &Effect) -> Option<Self> {
+        match effect {
+            Effect::Guard(words) => Some(Self::parse(words)),
+            Effect::Claude(words) => Self::of_claude(words),
+            _ => None,
+        }
+    }
+
+    pub fn needs_person(&self) -> bool {
+        matches!(self, Self::Answer { .. } | Self::Init | Self::Reserved(_) | Self::Start { is_forced: true, .. })
+    }
+
+    fn parse(words: &[Arg]) -> Self {
+        if let [Some(verb), rest @ ..] = words
+            && matches!(verb.as_str(), "gate" | "exec")
+        {
+            // `-C` would look the ticket up in another project.
+            let is_plain = rest.get(1).is_none_or(|next| next.as_deref() == Some("--"));
+            return Self::Confined {
+                ticket: rest.first().cloned().flatten().filter(|_| is_plain),
+                is_gate: verb == "gate",
+            };
+        }
+        let (mut plain, mut folder, mut text) = (Vec::new(), None, None);
+        let mut words = words.iter().map(Option::as_deref);
+        let mut is_partly_unknown = false;
+        while let Some(word) = words.next() {
+            match word {
+                Some("-C") => folder = words.next().flatten().map(str::to_owned),
+                Some("--text") => text = Some(words.next().flatten().unwrap_or("?").to_owned()),
+                Some("--run") => drop(words.next()),
+                Some(word) if word.starts_with("-C") => folder = Some(word[2..].trim_start_matches('=').to_owned()),
+                Some(word) if word.starts_with("--text=") => {
+                    text = word.split_once('=').map(|(_, text)| text.to_owned())
+                }
+                Some(word) if word.starts_with("--run=") => {}
+                Some(word) => plain.push(word),
+                None => {
+                    is_partly_unknown = true;
+                    plain.push("?");
+                }
+            }
+        }
+        let has = |flags: [&str; 2]| plain.iter().take_while(|word| **word != "--").any(|word| flags.contains(word));
+        let (is_forced, wants_help) = (has(["--force", "--yes"]), has(["--help", "-h"]));
+        match plain.iter().copied().filter(|word| *word != "--").collect::<Vec<_>>()[..] {
+            ["hook", ..] => Self::Hook,
+            ["gate" | "exec", ..] => Self::Confined { ticket: None, is_gate: false },
+            [_] | [_, _] if wants_help => Self::Other,
+            ["stamp", ..] => Self::Reserved("accept a file as it stands, with `stamp`"),
+            ["release", ..] => Self::Reserved("stop managing a file, with `release`"),
+            ["init", ..] => Self::Init,
+            ["?", ..] | ["run", ..] if is_partly_unknown => {
+                Self::Reserved("call unslop-guard with arguments that are not known yet")
+            }
+            ["run", "next" | "status"] => Self::Step { folder },
+            ["run", "answer", option] => Self::Answer { option: option.to_owned(), text },
+            ["run", "answer", ..] => Self::Reserved("answer a checkpoint"),
+            ["run", "start", workflow, ref arguments @ ..] => {
+                let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
+                Self::Start { workflow: workflow.to_owned(), arguments, is_forced }
+            }
+            _ => Self::Other,
+        }
+    }
+
+    fn of_claude(words: &[Arg]) -> Option<Self> {
+        let words: Vec<&str> = words.iter().flatten().map(String::as_str).collect();
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+        let mentions = |wanted: &str| words.iter().any(|word| word.contains(wanted));
+        if has(&["plugin", "plugins"])
+            && has(&["disable", "uninstall", "remove", "rm"])
+            && (mentions("unslop") || has(&["--all", "-a"]))
+        {
+            Some(Self::Reserved("switch the unslop plugin off"))
+        } else if has(&["--bare", "--safe-mode", "--setting-sources"]) || mentions("disableAllHooks") {
+            Some(Self::Reserved("start Claude Code without the guard's hooks"))
+        } else {
+            words.iter().find_map(|word| Self::of_prompt(word))
+        }
+    }
+
+    /// For a prompt that a model writes and that will arrive as if a person had typed it.
+    pub fn of_prompt(prompt: &str) -> Option<Self> {
+        prompt.trim_start().starts_with("/unslop:").then_some(Self::Reserved("give an unslop command in your name"))
+    }
+}

@@ -1,0 +1,116 @@
+//! The one place that reads YAML.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, Visitor};
+
+use super::Problem;
+
+pub const MAX_BYTES: usize = 1 << 20;
+/// The scanner's work grows with the square of the bracket depth.
+pub const MAX_BRACKET_DEPTH: usize = 128;
+
+/// Parses `yaml`, which starts on the first line of `file`.
+pub fn parse<T: DeserializeOwned>(file: &str, yaml: &str) -> Result<T, Problem> {
+    if yaml.len() > MAX_BYTES {
+        return Err(Problem::new(file, 1, "the YAML is larger than the limit of 1 MiB", "shorten it"));
+    }
+    if let Some(offset) = too_deep(yaml) {
+        let message = format!("brackets nest deeper than the limit of {MAX_BRACKET_DEPTH}");
+        return Err(Problem::new(file, super::text::line_at(yaml.as_bytes(), offset), message, "flatten the value"));
+    }
+    serde_yaml::from_str(yaml).map_err(|error| {
+        let message = error.to_string();
+        let line = repeated_key_line(yaml, &message).or(error.location().map(|location| location.line()));
+        Problem::new(file, line.unwrap_or(1), format!("bad YAML: {message}"), hint_for(&message))
+    })
+}
+
+fn too_deep(yaml: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    yaml.bytes().position(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_BRACKET_DEPTH
+    })
+}
+
+/// The library places a repeated key at the start of its mapping.
+fn repeated_key_line(yaml: &str, message: &str) -> Option<usize> {
+    let key = message.strip_prefix("duplicate field `")?.split('`').next()?;
+    yaml.lines().enumerate().filter(|(_, line)| starts_entry(line, key)).nth(1).map(|(index, _)| index + 1)
+}
+
+/// Whether the line opens the top-level entry `key`, however it is spelled.
+pub fn starts_entry(line: &str, key: &str) -> bool {
+    line.split_once(':')
+        .is_some_and(|(written, _)| written.trim_end().trim_matches(['"', '\'']).replace('_', "-") == key)
+}
+
+fn hint_for(message: &str) -> &'static str {
+    if message.contains("duplicate") {
+        "keep one of the two entries; `_` and `-` in a key mean the same"
+    } else if message.contains("mapping values are not allowed") || message.contains("cannot start any token") {
+        "indent with spaces, and quote a value that holds `: ` or starts with a backtick or `@`"
+    } else if message.contains("invalid type") || message.contains("missing field") || message.contains("unknown") {
+        "give the field the shape that the message names"
+    } else {
+        "check the indentation, and that each quote and bracket is closed"
+    }
+}
+
+/// Reads a list that may also be written as its single item, or left empty.
+pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    struct Items<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_unit<E: de::Error>(self) -> Result<Vec<T>, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+            if text.is_empty() { Ok(Vec::new()) } else { Ok(vec![T::deserialize(StrDeserializer::new(text))?]) }
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
+            Ok(vec![T::deserialize(MapAccessDeserializer::new(map))?])
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(items))
+        }
+    }
+
+    deserializer.deserialize_any(Items(PhantomData))
+}
+
+/// Any YAML value, for documents whose shape is open.
+pub type Value = serde_yaml::Value;
+
+/// The words of a value as one line of prose. `- note: text` is a mapping to YAML and a sentence to its author.
+pub fn prose(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Number(number) => number.to_string(),
+        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Value::Sequence(items) => items.iter().map(prose).collect::<Vec<_>>().join(", "),
+        Value::Mapping(entries) => entries
+            .iter()
+            .map(|(key, value)| format!("{}: {}", prose(key), prose(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        Value::Tagged(tagged) => prose(&tagged.value),
+    }
+}

@@ -1,0 +1,62 @@
+//! The binary's own runs of the project's commands. Each gets a fresh copy of the project, so
+//! nothing that an agent did in its workspace counts, other than the files that it hands in.
+
+use anyhow::Result;
+
+use super::{Contents, Context, workspace};
+use crate::gate::{Gate, TestReport};
+use crate::project::text::{shell_word, tail};
+use crate::project::{RepoPath, files};
+
+/// How much of a command's output an agent or a person is shown.
+const SHOWN_OUTPUT_BYTES: usize = 6000;
+
+fn with_gate<T>(context: &Context<'_>, contents: &Contents, work: impl FnOnce(&Gate<'_>) -> Result<T>) -> Result<T> {
+    let folder = workspace::claim(context.project, &context.run, &context.run)?;
+    let site = context.inventory()?.copy(&folder, contents)?;
+    work(&Gate { project: context.project, config: &context.config, site: &site })
+}
+
+pub fn test(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
+    with_gate(context, contents, |gate| {
+        let report = gate.test()?;
+        Ok(TestReport { output: report.output.replace(&format!("{}/", gate.site.root.display()), ""), ..report })
+    })
+}
+
+/// Like [`test`], but remembered for as long as the files stay as they are. The output is not kept.
+pub fn baseline(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
+    let inputs = format!("{:?}{}", context.config, context.inventory()?.fingerprint(contents));
+    let remembered = workspace::claim(context.project, &context.run, &context.run)?.join(super::file_name_for(&inputs));
+    if let Ok(Some(report)) = files::read_record(&remembered) {
+        return Ok(report);
+    }
+    let report = test(context, contents)?;
+    if !report.could_not_start() {
+        files::replace(&remembered, &files::encode_record(&report)?)?;
+    }
+    Ok(report)
+}
+
+/// The file as the project's format command leaves it, or the command's complaint.
+pub fn format(context: &Context<'_>, contents: &Contents, path: &RepoPath) -> Result<Option<Result<String, String>>> {
+    let Some(command) = context.config.format_command.as_deref().filter(|command| !command.trim().is_empty()) else {
+        return Ok(None);
+    };
+    let file = shell_word(&format!("./{}", path.as_str()));
+    let command =
+        if command.contains("{file}") { command.replace("{file}", &file) } else { format!("{command} {file}") };
+    with_gate(context, contents, |gate| {
+        let (exit, output) = gate.capture(&command)?;
+        let formatted = gate.site.root.join(path);
+        let text = files::read(&formatted).ok().filter(|_| exit.is_success() && !formatted.is_symlink());
+        let text = text.and_then(|bytes| crate::project::text::decode(path.as_str(), &bytes).ok());
+        Ok(Some(text.ok_or_else(|| format!("The format command failed on {path}:\n{}", quoted(&output)))))
+    })
+}
+
+/// The end of a command's output, indented so that it cannot pass for part of the message around it.
+pub fn quoted(output: &str) -> String {
+    let shown = crate::project::text::printable(tail(output.trim(), SHOWN_OUTPUT_BYTES));
+    shown.lines().map(|line| format!("    {line}\n")).collect()
+}

@@ -1,0 +1,38 @@
+//! What every workflow shares: tickets, workspaces, checkpoints, the journal and landing.
+
+pub mod attendance;
+mod brief;
+pub mod caller;
+pub mod checks;
+pub mod consent;
+mod directive;
+mod engine;
+mod journal;
+pub mod landing;
+pub mod refusals;
+mod state;
+mod ticket;
+mod tree;
+pub mod workspace;
+
+pub use directive::{Checkpoint, Choice, Directive};
+pub use engine::{Context, Engine, Patience, Step, Workflow};
+pub use state::{Outcome, Run, Summary};
+pub use ticket::{Document, FileKind, Order, Output, Place, Ticket};
+pub use tree::Contents;
+
+use crate::header::hash;
+
+/// Ticket ids are this many hex digits. An agent is tied to a ticket by knowing its id.
+const TICKET_ID_LENGTH: usize = 20;
+
+fn random_id(length: usize) -> anyhow::Result<String> {
+    let mut bytes = vec![0; length / 2];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("the system gave no random bytes: {error}"))?;
+    Ok(hash::hex(&bytes))
+}
+
+/// A file name for an id that came from outside.
+fn file_name_for(id: &str) -> String {
+    hash::exact(id.as_bytes())
+}

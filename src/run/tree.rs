@@ -1,0 +1,179 @@
+//! Copying the user's current files, less what a role may not see, so that checks really run there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use crate::gate::Site;
+use crate::header::hash;
+use crate::policy::Kind;
+use crate::project::config::Config;
+use crate::project::git::{Checkout, Git};
+use crate::project::{Project, RepoPath, files, resolve};
+
+/// Manifests, and the ignored folders of installed dependencies that may lie beside each.
+const DEPENDENCY_FOLDERS: [(&str, &[&str]); 8] = [
+    ("package.json", &["node_modules"]),
+    ("pyproject.toml", &[".venv", "venv"]),
+    ("setup.py", &[".venv", "venv"]),
+    ("requirements.txt", &[".venv", "venv"]),
+    ("go.mod", &["vendor"]),
+    ("Cargo.toml", &["vendor"]),
+    ("composer.json", &["vendor"]),
+    ("Gemfile", &["vendor"]),
+];
+
+/// How a copy differs from the project. Paths are relative to the project's root.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    /// `None` leaves the file out.
+    pub changed: BTreeMap<RepoPath, Option<Vec<u8>>>,
+    pub targets: Vec<RepoPath>,
+}
+
+/// What there is to copy. Paths are relative to the top of the git working tree, because a
+/// project in a monorepo needs the manifests above it.
+pub struct Inventory {
+    top: PathBuf,
+    prefix: RepoPath,
+    files: Vec<RepoPath>,
+    linked: BTreeSet<RepoPath>,
+}
+
+impl Inventory {
+    pub fn take(project: &Project, config: &Config) -> Result<Self> {
+        let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
+        let (prefix, top) = (checkout.prefix(project.root()), checkout.top);
+        let mut files = listed_by_git(&top, &RepoPath::default())?;
+        files.sort_unstable();
+        files.dedup();
+
+        let mut linked = BTreeSet::from([".venv", "venv", "node_modules"].map(|name| prefix.child(name)));
+        for file in &files {
+            let folders = DEPENDENCY_FOLDERS
+                .iter()
+                .filter(|(manifest, _)| *manifest == file.name())
+                .flat_map(|(_, folders)| *folders);
+            linked.extend(folders.map(|folder| file.parent().child(folder)));
+        }
+        linked.extend(config.sandbox.read.iter().filter_map(|path| prefix.join_written(path).ok()));
+        // What git lists is copied, so that the role's limits apply to it.
+        let is_listed = |folder: &RepoPath| files.iter().any(|file| file.is_within(folder.as_str()));
+        linked.retain(|path| top.join(path).exists() && Kind::of(&path.child("x")) != Kind::Copy && !is_listed(path));
+        files.retain(|file| {
+            !matches!(Kind::of(file), Kind::Behaviour | Kind::ChangeRequest | Kind::Instructions | Kind::Copy)
+        });
+        Ok(Self { top, prefix, files, linked })
+    }
+
+    fn kept<'a>(&'a self, contents: &Contents) -> Vec<&'a RepoPath> {
+        let changed: BTreeSet<_> = contents.changed.keys().map(|path| self.prefix.child(path.as_str())).collect();
+        self.files.iter().filter(|file| !changed.contains(*file)).collect()
+    }
+
+    /// Changes whenever a copy with these contents would.
+    pub fn fingerprint(&self, contents: &Contents) -> String {
+        let describe = |file: &RepoPath| {
+            let metadata = fs::symlink_metadata(self.top.join(file)).ok()?;
+            Some(format!("{file} {} {} {}\n", metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+        };
+        let added = contents
+            .changed
+            .iter()
+            .filter_map(|(path, text)| Some(format!("{path} {}\n", hash::exact(text.as_ref()?))));
+        hash::exact(self.kept(contents).into_iter().filter_map(describe).chain(added).collect::<String>().as_bytes())
+    }
+
+    /// Makes the copy in `folder`, in place of any earlier one. Build caches there are kept.
+    pub fn copy(&self, folder: &Path, contents: &Contents) -> Result<Site> {
+        let top = folder.join("tree").join(self.top.file_name().unwrap_or("project".as_ref()));
+        let root = top.components().chain(Path::new(self.prefix.as_str()).components()).collect::<PathBuf>();
+        super::workspace::clear(&top)?;
+        fs::create_dir_all(&root)?;
+
+        let mut by_folder: BTreeMap<RepoPath, Vec<&RepoPath>> = BTreeMap::new();
+        self.kept(contents).into_iter().for_each(|file| by_folder.entry(file.parent()).or_default().push(file));
+        let copy_folder = |(below, files): (&RepoPath, &Vec<&RepoPath>)| -> Result<()> {
+            fs::create_dir_all(top.join(below))?;
+            files.iter().try_for_each(|file| self.copy_entry(file, &top).with_context(|| format!("cannot copy {file}")))
+        };
+        /// Below this, starting threads costs more than copying.
+        const FEW_FILES: usize = 100;
+        if self.files.len() < FEW_FILES {
+            by_folder.iter().try_for_each(copy_folder)
+        } else {
+            by_folder.par_iter().try_for_each(copy_folder)
+        }?;
+
+        for (path, text) in contents.changed.iter().filter_map(|(path, text)| Some((path, text.as_ref()?))) {
+            files::replace(&root.join(path), text)?;
+            let is_executable = fs::metadata(self.top.join(&self.prefix).join(path))
+                .map_or(text.starts_with(b"#!/"), |old| old.mode() & 0o100 != 0);
+            if is_executable {
+                fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755))?;
+            }
+        }
+        self.linked.iter().try_for_each(|path| self.link(path, &top).with_context(|| format!("cannot link {path}")))?;
+        let shared = self.linked.iter().map(|path| resolve::follow(&self.top.join(path))).collect();
+        Ok(Site { top, root, scratch: folder.join("scratch"), shared, targets: contents.targets.clone() })
+    }
+
+    fn copy_entry(&self, file: &RepoPath, top: &Path) -> std::io::Result<()> {
+        let (from, to) = (self.top.join(file), top.join(file));
+        match fs::symlink_metadata(&from) {
+            Ok(found) if found.is_file() => fs::copy(&from, &to).map(drop),
+            Ok(found) if found.is_symlink() => {
+                let target = resolve::follow(&from);
+                symlink(target.strip_prefix(&self.top).map_or(target.clone(), |inside| top.join(inside)), &to)
+            }
+            Err(error) if !files::is_absent(&error) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// `node_modules` is linked entry by entry, so that tools can put caches in it and a
+    /// workspace package leads to the copy, not to the checkout.
+    fn link(&self, path: &RepoPath, top: &Path) -> std::io::Result<()> {
+        let from = self.top.join(path);
+        fs::create_dir_all(top.join(path.parent()))?;
+        if (path.name() == "node_modules" || path.name().starts_with('@')) && !from.is_symlink() {
+            fs::create_dir_all(top.join(path))?;
+            let is_cache = |name: &String| name == ".cache" || name == ".tmp" || name.starts_with(".vite");
+            return files::names_in(&from)
+                .iter()
+                .filter(|name| !is_cache(name))
+                .try_for_each(|name| self.link(&path.child(name), top));
+        }
+        let target = resolve::follow(&from);
+        let is_own_package =
+            |inside: &&Path| from.is_symlink() && !self.linked.iter().any(|shared| inside.starts_with(shared));
+        symlink(
+            target
+                .strip_prefix(&self.top)
+                .ok()
+                .filter(is_own_package)
+                .map_or(target.clone(), |inside| top.join(inside)),
+            top.join(path),
+        )
+    }
+}
+
+/// Tracked files and untracked ones that are not ignored, those of submodules included.
+fn listed_by_git(top: &Path, below: &RepoPath) -> Result<Vec<RepoPath>> {
+    let folder = top.join(below);
+    let skipped = ["--exclude=node_modules/", "--exclude=.venv/", "--exclude=venv/"];
+    let listed = Git(&folder)
+        .paths(&[&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &skipped[..]].concat())?;
+    let modules = fs::read_to_string(folder.join(".gitmodules")).unwrap_or_default();
+    let mut files = Vec::with_capacity(listed.len());
+    for path in listed {
+        let is_module = modules.contains(path.as_str()) && folder.join(&path).join(".git").exists();
+        let path = below.child(path.as_str());
+        if is_module { files.extend(listed_by_git(top, &path)?) } else { files.push(path) }
+    }
+    Ok(files)
+}

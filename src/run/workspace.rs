@@ -1,0 +1,113 @@
+//! Workspaces: one folder for each ticket, and one for each run's own checks.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::ticket::{TicketFile, hash_of};
+use super::{Context, Document, Order, Place, Summary, Ticket, brief};
+use crate::project::{Project, files, home};
+
+/// In each workspace: the run's id, a line break, and the project's root.
+const OWNER_FILE: &str = "owner";
+
+/// Creates the folder for a ticket or a run.
+pub(super) fn claim(project: &Project, run: &str, name: &str) -> Result<PathBuf> {
+    let folder = home::workspaces()?.join(name);
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    created.with_context(|| format!("cannot create {}", folder.display()))?;
+    files::replace(&folder.join(OWNER_FILE), &[run.as_bytes(), b"\n", project.root().as_os_str().as_bytes()].concat())?;
+    Ok(folder)
+}
+
+fn owner(folder: &Path) -> Option<(String, Project)> {
+    let text = std::fs::read_to_string(folder.join(OWNER_FILE)).ok()?;
+    text.split_once('\n').map(|(run, root)| (run.to_owned(), Project::at(root.into())))
+}
+
+/// The project that a ticket belongs to, for callers that stand outside it.
+pub fn project_of(ticket: &str) -> Option<Project> {
+    Some(owner(&home::workspaces().ok()?.join(Ticket::ids_in(ticket).next()?))?.1)
+}
+
+/// The project that a resolved folder belongs to. A workspace belongs to the project that it copies.
+pub fn project_at(folder: &Path) -> Option<Project> {
+    match folder.ancestors().find(|above| above.parent().is_some_and(|parent| parent.ends_with(home::WORKSPACES_NAME)))
+    {
+        Some(workspace) => Some(owner(workspace)?.1),
+        None => Project::containing(folder),
+    }
+}
+
+pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
+    let id = super::random_id(super::TICKET_ID_LENGTH)?;
+    let folder = claim(context.project, &context.run, &id)?;
+    let site = order.tree.map(|contents| context.inventory()?.copy(&folder, &contents)).transpose()?;
+
+    let mut taken = Vec::new();
+    let mut place = |document: Document, shelf: &str| -> Result<TicketFile> {
+        let path = match document.place {
+            Place::InTree(path) => site.as_ref().context("the order has no tree")?.root.join(path),
+            Place::Loose { name, text } => {
+                let numbered = (2..).map(|number| folder.join(shelf).join(number.to_string()).join(&name));
+                let path =
+                    std::iter::once(folder.join(shelf).join(&name)).chain(numbered).find(|path| !taken.contains(path));
+                let path = path.expect("the candidates never end");
+                text.map(|text| files::replace(&path, text.as_bytes())).transpose()?;
+                taken.push(path.clone());
+                path
+            }
+        };
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        Ok(TicketFile { kind: document.kind, about: document.about, becomes: None, initial: hash_of(&path), path })
+    };
+    let reads = order.inputs.into_iter().map(|input| place(input, "read")).collect::<Result<_>>()?;
+    let writes = order
+        .outputs
+        .into_iter()
+        .map(|output| Ok(TicketFile { becomes: output.becomes, ..place(output.document, "write")? }));
+    let writes = writes.collect::<Result<_>>()?;
+
+    let Order { job, role, model, subject, task, feedback, .. } = order;
+    let (run, brief) = (context.run.clone(), String::new());
+    let mut ticket =
+        Ticket { id, run, job, role, model, subject, brief, folder, reads, writes, site, is_issued: false };
+    ticket.brief = brief::compose(&ticket, &task, feedback.as_deref());
+    Ok(ticket)
+}
+
+/// Removes this run's folders other than those named, and those of runs that are over or whose project is gone.
+pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
+    let workspaces = home::workspaces()?;
+    for name in files::names_in(&workspaces) {
+        let folder = workspaces.join(&name);
+        let is_spent = owner(&folder).is_some_and(|(owner, project)| {
+            if owner == run { !kept.contains(&name.as_str()) } else { !Summary::open_ids(&project).contains(&owner) }
+        });
+        if is_spent {
+            remove_tree(&folder);
+        }
+    }
+    Ok(())
+}
+
+/// The owner file goes last, so that an interrupted removal is taken up again.
+fn remove_tree(folder: &Path) {
+    let others = files::names_in(folder).into_iter().filter(|name| name != OWNER_FILE);
+    // A leftover costs only space, and another process may be sweeping too.
+    if others.map(|name| clear(&folder.join(name))).filter(Result::is_err).count() == 0 {
+        let _ = files::remove(folder);
+    }
+}
+
+/// Removes a folder in which tests may have left read-only folders.
+pub(super) fn clear(path: &Path) -> Result<()> {
+    files::remove(path).or_else(|_| {
+        for entry in walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+            std::fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        }
+        files::remove(path)
+    })
+}

@@ -1,0 +1,8 @@
+//! Setting a project up, and proving that the guard is live in it.
+
+mod detect;
+pub mod doctor;
+pub mod init;
+pub mod plugin;
+mod probe;
+mod settings;

@@ -1,0 +1,164 @@
+//! Programs: from a row of the table and a command line to effects.
+
+mod editors;
+mod find;
+mod git;
+mod patch;
+mod print;
+mod script;
+mod searchers;
+mod tokens;
+mod transfer;
+mod wrappers;
+
+use std::path::PathBuf;
+
+use super::interpreter::Interpreter;
+use super::options::Options;
+use super::stream::Stream;
+use super::table::{self, Does};
+use super::world::World;
+use super::{Arg, Effect, Search};
+
+/// One program as it is started.
+pub struct Call<'a> {
+    pub name: &'a str,
+    /// Everything after the name.
+    pub words: &'a [Arg],
+    pub options: Options,
+    pub world: &'a World,
+    pub stdin: &'a Stream,
+}
+
+const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
+
+impl Interpreter {
+    pub fn program(&mut self, words: &[Arg], world: &World, stdin: &Stream) {
+        let printed = self.nested(|this| this.start(words, world, stdin));
+        self.output.push(printed.flatten().unwrap_or(Stream::UNKNOWN));
+    }
+
+    /// Gives what the program prints, if that is known.
+    fn start(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Option<Stream> {
+        let (first, words) = words.split_first()?;
+        let Some(path) = first.as_deref() else {
+            self.doubt("the name of a command in it is not known until it runs");
+            return None;
+        };
+        let (folder, name) = path.rsplit_once('/').map_or((None, path), |(folder, name)| (Some(folder), name));
+        let row = table::find(name);
+        if row.is_none_or(|row| row.is_partial) || folder.is_some_and(|folder| !SYSTEM_FOLDERS.contains(&folder)) {
+            self.doubt(format!("`{name}` may do anything"));
+        }
+        let Some(row) = row else {
+            self.written_script(first, words, world);
+            return None;
+        };
+        let call = Call { name, words, options: Options::parse(row, words), world, stdin };
+        let options = &call.options;
+        if options.has(row.opaque) || (options.may_hide_flags && !(row.opaque.is_empty() && row.writing.is_empty())) {
+            self.doubt(format!("`{name}` may have an option that is not followed"));
+        }
+        if options.has(row.reads_more) || (options.may_hide_flags && !row.reading.is_empty()) {
+            self.doubt_reads(format!("`{name}` may have an option that names more files"));
+        }
+        for file in options.values(row.reading) {
+            self.read(world, file);
+        }
+        for file in options.values(row.writing).filter(|file| file.as_deref() != Some("-")) {
+            self.affect(world, file, Effect::Write);
+        }
+
+        let operands = options.operands.as_slice();
+        match row.does {
+            Does::Nothing => self.harmless(&call),
+            Does::List => self.affect_all(world, or_here(operands), Effect::List),
+            Does::Read => operands.iter().for_each(|file| drop(self.read(world, file))),
+            Does::ReadAfterFirst => {
+                let first = operands.first().map(|program| program.as_deref().unwrap_or("env"));
+                if first.is_some_and(|program| ["env", "ENV", "import", "include"].iter().any(|w| program.contains(w)))
+                {
+                    self.doubt_reads(format!("the `{name}` program may read more than its input"));
+                }
+                operands.iter().skip(1).for_each(|file| drop(self.read(world, file)));
+            }
+            Does::ReadThenWrite => {
+                operands.iter().take(1).for_each(|file| drop(self.read(world, file)));
+                let outputs = if operands.first() == Some(&None) { operands } else { operands.get(1..)? };
+                self.affect_all(world, outputs, Effect::Write);
+            }
+            Does::Write => self.affect_all(world, operands, Effect::Write),
+            Does::Touch => self.touch(&call),
+            Does::Remove => self.remove(&call),
+            Does::RewriteUnless(flags) if options.has(flags) => {}
+            Does::RewriteUnless(_) => {
+                self.affect_all(world, operands.get(if name == "sd" { 2 } else { 0 }..)?, Effect::Write)
+            }
+            Does::RewriteIf(flags) => {
+                let formats = operands.first().is_some_and(|verb| name == "ruff" && verb.as_deref() == Some("format"));
+                if options.has(flags) || (formats && !options.has("--check --diff")) {
+                    self.affect_all(world, operands, Effect::Write);
+                }
+            }
+            Does::Copy => self.copy(&call),
+            Does::Move => self.rename(&call),
+            Does::Link => self.link(&call),
+            Does::Dd => self.dd(&call),
+            Does::Tee => return Some(self.tee(&call)),
+            Does::Print => return Some(self.print(&call)),
+            Does::Filter => return self.filter(&call),
+            Does::Ls => return self.ls(&call),
+            Does::Grep => return self.grep(&call),
+            Does::Ripgrep => return self.ripgrep(&call),
+            Does::Find => return self.find(&call),
+            Does::Wrap(own) => return self.wrap(&call, own),
+            Does::WrapAfter(verbs) => self.wrap_after(&call, verbs),
+            Does::Xargs => self.xargs(&call),
+            Does::Env => return self.env(&call),
+            Does::Shell => return self.shell(&call),
+            Does::Sed => self.sed(&call),
+            Does::Awk => self.awk(&call),
+            Does::Script => self.inline_script(&call),
+            Does::Patch => self.patch(&call),
+            Does::Git => return self.git(&call),
+            Does::Guard => self.record(Effect::Guard(words.to_vec())),
+            Does::Claude => self.record(Effect::Claude(words.to_vec())),
+        }
+        None
+    }
+
+    fn harmless(&mut self, call: &Call<'_>) {
+        // `test -v 'a[$(…)]'` runs the substitution.
+        let may_evaluate = |word: &Arg| word.as_deref().is_none_or(|word| word == "-v");
+        if matches!(call.name, "test" | "[") && call.words.iter().any(may_evaluate) {
+            self.doubt_reads("it tests something that is not known until it runs");
+        }
+    }
+
+    pub fn affect_all(&mut self, world: &World, words: &[Arg], effect: fn(PathBuf) -> Effect) {
+        words.iter().for_each(|word| drop(self.affect(world, word, effect)));
+    }
+
+    /// Reads a file, or all that a folder holds. `-` is standard input.
+    pub fn read(&mut self, world: &World, word: &Arg) -> Option<PathBuf> {
+        fn whole(path: PathBuf) -> Effect {
+            if path.is_dir() {
+                Effect::Search(Search { follows_links: true, ..Search::of_tree(path) })
+            } else {
+                Effect::Read(path)
+            }
+        }
+        if word.as_deref() == Some("-") { None } else { self.affect(world, word, whole) }
+    }
+}
+
+/// The operands, or the current folder if there are none.
+fn or_here(operands: &[Arg]) -> &[Arg] {
+    static HERE: std::sync::LazyLock<[Arg; 1]> = std::sync::LazyLock::new(|| [Some(".".to_owned())]);
+    if operands.is_empty() { &*HERE } else { operands }
+}
+
+/// Lines as a program prints them.
+fn lines(items: impl IntoIterator<Item = String>, ending: char) -> String {
+    items.into_iter().map(|item| format!("{item}{ending}")).collect()
+}

@@ -1,0 +1,129 @@
+//! Programs whose output can be worked out, because later commands may use it as names or code.
+
+use super::{Call, lines, or_here};
+use crate::project::files;
+use crate::shell::interpreter::Interpreter;
+use crate::shell::stream::Stream;
+use crate::shell::{Effect, expand};
+
+impl Interpreter {
+    pub(super) fn print(&mut self, call: &Call<'_>) -> Stream {
+        if call.name == "printf"
+            && call.words.first().is_some_and(|first| first.as_deref().is_none_or(|f| f.starts_with("-v")))
+        {
+            self.doubt("`printf` may set a variable");
+        }
+        let Some(words) = call.words.iter().map(Option::as_deref).collect::<Option<Vec<&str>>>() else {
+            return Stream::UNKNOWN;
+        };
+        Stream::of(match (call.name, &words[..]) {
+            ("echo", ["-n", rest @ ..]) => echo(rest),
+            ("echo", ["-e", rest @ ..]) => echo(rest).and_then(|text| unescape(&text)).map(|text| text + "\n"),
+            ("echo", all) => echo(all).map(|text| text + "\n"),
+            ("printf", ["--", format, values @ ..] | [format, values @ ..]) => printf(format, values),
+            ("basename", [path]) if !path.starts_with('-') && !path.ends_with('/') => {
+                path.rsplit('/').next().map(|name| format!("{name}\n"))
+            }
+            ("dirname", [path]) if !path.starts_with('-') && !path.ends_with('/') => match path.rsplit_once('/') {
+                None => Some(".\n".to_owned()),
+                Some((folder, _)) => (!folder.is_empty()).then(|| format!("{folder}\n")),
+            },
+            _ => None,
+        })
+    }
+
+    /// `cat` and `sort`.
+    pub(super) fn filter(&mut self, call: &Call<'_>) -> Option<Stream> {
+        let mut inputs = Vec::new();
+        for operand in &call.options.operands {
+            inputs.push(match self.read(call.world, operand) {
+                Some(path) => self.file_stream(path),
+                None if operand.as_deref() == Some("-") => call.stdin.clone(),
+                None => Stream::UNKNOWN,
+            });
+        }
+        let input = if inputs.is_empty() { call.stdin.clone() } else { Stream::joined(inputs) };
+        match call.name {
+            _ if !call.options.flags.is_empty() => None,
+            "sort" => Some(input.map(|text| {
+                let mut sorted: Vec<_> = text.lines().map(str::to_owned).collect();
+                sorted.sort();
+                Some(lines(sorted, '\n'))
+            })),
+            _ => Some(input),
+        }
+    }
+
+    pub(super) fn tee(&mut self, call: &Call<'_>) -> Stream {
+        let effect = if call.options.has("-a --append") { Effect::Append } else { Effect::Write };
+        for operand in &call.options.operands {
+            if let Some(path) = self.affect(call.world, operand, effect) {
+                self.disk.record_text(&path, call.stdin.clone());
+            }
+        }
+        call.stdin.clone()
+    }
+
+    pub(super) fn ls(&mut self, call: &Call<'_>) -> Option<Stream> {
+        let operands = or_here(&call.options.operands);
+        self.affect_all(call.world, operands, Effect::List);
+        let names: Vec<String> = operands.iter().cloned().collect::<Option<_>>()?;
+        let paths: Vec<_> = names.iter().map(|name| call.world.path(name)).collect::<Option<_>>()?;
+        let is_plain = call.options.flags.iter().all(|(flag, _)| flag == "-1" || flag == "-d");
+        if !is_plain || paths.iter().any(|path| self.disk.is_disturbed(path)) {
+            return None;
+        }
+        let keeps_folders = call.options.has("-d");
+        Some(Stream::lazy(move || match &paths[..] {
+            [folder] if folder.is_dir() && !keeps_folders => {
+                Some(lines(files::names_in(folder).into_iter().filter(|name| !name.starts_with('.')), '\n'))
+            }
+            _ => {
+                let mut sorted = names.clone();
+                sorted.sort();
+                paths.iter().all(|path| path.is_file() || (keeps_folders && path.is_dir())).then(|| lines(sorted, '\n'))
+            }
+        }))
+    }
+}
+
+fn echo(words: &[&str]) -> Option<String> {
+    let is_option =
+        |word: &&str| word.strip_prefix('-').is_some_and(|f| !f.is_empty() && f.chars().all(|c| "neE".contains(c)));
+    (!words.first().is_some_and(is_option)).then(|| words.join(" "))
+}
+
+/// Handles `%s` and the common escapes.
+fn printf(format: &str, values: &[&str]) -> Option<String> {
+    let format = unescape(format)?;
+    let parts: Vec<&str> = format.split("%s").collect();
+    if format.starts_with("-v") || parts.iter().any(|part| part.contains('%')) {
+        return None;
+    }
+    let (mut text, mut values) = (String::new(), values.iter());
+    loop {
+        text.push_str(parts[0]);
+        parts[1..].iter().for_each(|part| text.extend([values.next().unwrap_or(&""), *part]));
+        if parts.len() == 1 || values.len() == 0 {
+            return Some(text);
+        }
+        if text.len() > crate::shell::MAX_COMMAND_BYTES {
+            return Some(expand::UNKNOWN_TEXT.to_owned());
+        }
+    }
+}
+
+fn unescape(text: &str) -> Option<String> {
+    let (mut plain, mut chars) = (String::new(), text.chars().peekable());
+    while let Some(c) = chars.next() {
+        plain.push(match if c == '\\' { Some(chars.next()?) } else { None } {
+            None => c,
+            Some('n') => '\n',
+            Some('t') => '\t',
+            Some('\\') => '\\',
+            Some('0') if !chars.peek().is_some_and(char::is_ascii_digit) => '\0',
+            Some(_) => return None,
+        });
+    }
+    Some(plain)
+}

@@ -1,0 +1,268 @@
+//! Inline Python, Node, Ruby, Perl and PHP. Such code is always "cannot tell"; this finds the
+//! files that it evidently writes as well.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::Call;
+use super::tokens::{self, Token};
+use crate::shell::interpreter::Interpreter;
+use crate::shell::stream::Stream;
+use crate::shell::world::World;
+use crate::shell::{Arg, Effect, expand, glob};
+
+impl Interpreter {
+    pub(super) fn inline_script(&mut self, call: &Call<'_>) {
+        let options = &call.options;
+        let is_python = call.name.starts_with("py");
+        if is_python && let Some(module) = options.value("-m") {
+            // `python -m black …`
+            let after_module = call.words.iter().position(|word| *word == module).map_or(call.words.len(), |at| at + 1);
+            return self.program(&[&[module], &call.words[after_module..]].concat(), call.world, call.stdin);
+        }
+        let code_flags = match call.name {
+            _ if is_python => "-c",
+            "php" => "-r",
+            _ => "-e -E --eval -p --print",
+        };
+        let inline: Vec<Arg> = options.values(code_flags).cloned().collect();
+        let (code, arguments) = match options.operands.split_first() {
+            _ if !inline.is_empty() => (expand::joined(inline), &options.operands[..]),
+            Some((Some(file), arguments)) if file != "-" => {
+                (call.world.path(file).and_then(|path| self.disk.written_text(&path)), arguments)
+            }
+            _ => (call.stdin.text(), options.operands.get(1..).unwrap_or_default()),
+        };
+        if matches!(call.name, "perl" | "ruby") && options.has("-i") {
+            self.rewrite_in_place(call, arguments, options.value("-i").flatten());
+        }
+        let Some(code) = code else { return };
+        let has_hash_comments = is_python || matches!(call.name, "perl" | "ruby");
+        let tokens = tokens::scan(&code, if has_hash_comments { '#' } else { '/' });
+        Reader { shell: self, world: call.world.clone(), tokens: &tokens, variables: HashMap::new(), arguments }.read();
+    }
+}
+
+/// The texts that an expression may evaluate to. Empty if it is not known.
+#[derive(Clone, Default)]
+struct Value {
+    texts: Vec<String>,
+    /// A `pathlib.Path`, whose `replace` moves a file where a string's does not.
+    is_path: bool,
+}
+
+const MAX_NESTING: usize = 16;
+const MAX_VALUES: usize = 10_000;
+
+struct Reader<'a> {
+    shell: &'a mut Interpreter,
+    world: World,
+    tokens: &'a [Token<'a>],
+    variables: HashMap<&'a str, Value>,
+    arguments: &'a [Arg],
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self) {
+        let mut at = 0;
+        while at < self.tokens.len() {
+            at = match &self.tokens[at..] {
+                [Token::Name(name), Token::Mark('='), next, ..] if *next != Token::Mark('=') => {
+                    self.bind(name, at + 2, 0)
+                }
+                [Token::Name(name), Token::Name("in" | "of"), ..] => self.bind(name, at + 2, 0),
+                _ => self.expression(at, 0).1,
+            }
+            .max(at + 1);
+        }
+    }
+
+    fn bind(&mut self, name: &'a str, at: usize, depth: usize) -> usize {
+        let (value, end) = self.expression(at, depth);
+        self.variables.insert(name, value);
+        end
+    }
+
+    fn is_mark(&self, at: usize, mark: char) -> bool {
+        self.tokens.get(at) == Some(&Token::Mark(mark))
+    }
+
+    /// Evaluates from `at`, recording the calls on the way, and gives the value and where it ends.
+    fn expression(&mut self, at: usize, depth: usize) -> (Value, usize) {
+        let (mut value, mut at) = self.chain(at, depth);
+        while let Some(Token::Mark(operator @ ('/' | '+' | '%'))) = self.tokens.get(at) {
+            let right;
+            (right, at) = self.chain(at + 1, depth);
+            value = match operator {
+                '/' => self.combine(&value, "/", &right),
+                '+' => self.combine(&value, "", &right),
+                _ => Value::default(),
+            };
+        }
+        (value, at)
+    }
+
+    fn combine(&mut self, left: &Value, separator: &str, right: &Value) -> Value {
+        let pairs = left.texts.iter().flat_map(|left| right.texts.iter().map(move |right| (left, right)));
+        let joined = pairs.map(|(left, right)| [left, separator, right].concat()).filter(|text| text.len() < 4096);
+        let affordable = joined.take(MAX_VALUES).take_while(|text| self.shell.can_afford(text.len() + 32));
+        Value { texts: affordable.collect(), is_path: left.is_path }
+    }
+
+    /// A value followed by any attributes and calls.
+    fn chain(&mut self, start: usize, depth: usize) -> (Value, usize) {
+        let (mut owner, mut name, mut at) = ("", "", start + 1);
+        let mut value = match self.tokens.get(start).filter(|_| depth < MAX_NESTING) {
+            Some(Token::Text(text)) => Value { texts: vec![text.clone()], is_path: false },
+            Some(Token::Name(first)) => {
+                name = first;
+                let known = self.variables.get(first).filter(|value| self.shell.can_afford(value.texts.len() * 64));
+                known.cloned().unwrap_or_default()
+            }
+            Some(Token::Mark('(' | '[')) => {
+                let items;
+                (items, at) = self.list(at, depth);
+                let is_path = items.iter().any(|(_, item)| item.is_path);
+                Value { texts: items.into_iter().flat_map(|(_, item)| item.texts).take(MAX_VALUES).collect(), is_path }
+            }
+            _ => return (Value::default(), start),
+        };
+        if name == "unlink" && !self.is_mark(at, '(') {
+            let target = self.chain(at, depth + 1).0;
+            self.affect(&target, Effect::Remove);
+        }
+        let mut receiver = Value::default();
+        loop {
+            match &self.tokens[at.min(self.tokens.len())..] {
+                [Token::Mark('.'), Token::Name(attribute), ..] => {
+                    (receiver, owner, name, at) = (std::mem::take(&mut value), name, attribute, at + 2);
+                }
+                [Token::Mark('['), Token::Name(index), Token::Mark(']'), ..] if name == "argv" => {
+                    let argument =
+                        index.parse::<usize>().ok().and_then(|index| self.arguments.get(index.checked_sub(1)?));
+                    (value.texts, at) = (argument.cloned().flatten().into_iter().collect(), at + 3);
+                }
+                [Token::Mark('('), ..] => {
+                    let arguments;
+                    (arguments, at) = self.list(at + 1, depth);
+                    value = self.call(owner, name, &std::mem::take(&mut receiver), &arguments);
+                    name = "";
+                }
+                _ => return (value, at),
+            }
+        }
+    }
+
+    /// The items up to the closing bracket, each with its keyword if it has one.
+    fn list(&mut self, mut at: usize, depth: usize) -> (Vec<(&'a str, Value)>, usize) {
+        let mut items = Vec::new();
+        while at < self.tokens.len() && !self.is_mark(at, ')') && !self.is_mark(at, ']') {
+            let keyword = match &self.tokens[at..] {
+                [Token::Name(keyword), Token::Mark('='), ..] => *keyword,
+                _ => "",
+            };
+            let mut value;
+            (value, at) = self.expression(at + if keyword.is_empty() { 0 } else { 2 }, depth + 1);
+            // Whatever else the item holds makes its value unknown, but may have calls of its own.
+            while at < self.tokens.len() && ![',', ')', ']'].iter().any(|&mark| self.is_mark(at, mark)) {
+                (value, at) = match &self.tokens[at..] {
+                    [Token::Name(name), Token::Name("of"), ..] => {
+                        (Value::default(), self.bind(name, at + 2, depth + 1))
+                    }
+                    _ => (Value::default(), self.expression(at, depth + 1).1.max(at + 1)),
+                };
+            }
+            items.push((keyword, value));
+            at += usize::from(self.is_mark(at, ','));
+        }
+        (items, at + 1)
+    }
+
+    fn call(&mut self, owner: &str, name: &str, receiver: &Value, arguments: &[(&str, Value)]) -> Value {
+        let unknown = Value::default();
+        let argument = |index: usize, keyword: &str| {
+            let named = arguments.iter().find(|(given, _)| !keyword.is_empty() && *given == keyword);
+            named.or(arguments.get(index).filter(|(given, _)| given.is_empty())).map_or(&unknown, |(_, value)| value)
+        };
+        let (first, second) = (argument(0, "file"), argument(1, "dst"));
+        let writes =
+            |mode: &Value| mode.texts.iter().any(|mode| mode.len() <= 4 && mode.contains(['w', 'a', 'x', '+', '>']));
+        let is_on_data = !receiver.texts.is_empty() && !receiver.is_path;
+        match name.strip_suffix("Sync").unwrap_or(name) {
+            "glob" | "rglob" | "iglob" => {
+                let pattern = if receiver.is_path { self.combine(receiver, "/", first) } else { first.clone() };
+                return self.glob(&pattern);
+            }
+            "resolve" | "absolute" if receiver.is_path => return receiver.clone(),
+            "str" | "sorted" | "list" | "abspath" | "realpath" => return first.clone(),
+            "Path" | "PosixPath" | "joinpath" | "join" | "resolve" if !is_on_data => {
+                let mut parts =
+                    receiver.is_path.then_some(receiver).into_iter().chain(arguments.iter().map(|(_, part)| part));
+                let start = parts.next().cloned().unwrap_or_default();
+                let joined = parts.fold(start, |path, part| self.combine(&path, "/", part));
+                return Value { is_path: !matches!(name, "join" | "resolve"), ..joined };
+            }
+            "write_text" | "write_bytes" => self.affect(receiver, Effect::Write),
+            "open" if receiver.is_path && writes(argument(0, "mode")) => self.affect(receiver, Effect::Write),
+            "unlink" if receiver.is_path => self.affect(receiver, Effect::Remove),
+            "rename" | "replace" if receiver.is_path => self.rename(receiver, first),
+            _ if receiver.is_path || is_on_data => {}
+            "open" if second.texts.iter().any(|mode| mode.starts_with('>')) => {
+                let inline = second.texts.iter().map(|mode| mode.trim_start_matches(['>', ' ']).to_owned());
+                self.affect(
+                    &Value { texts: inline.chain(argument(2, "").texts.clone()).collect(), is_path: false },
+                    Effect::Write,
+                );
+            }
+            "open" | "fopen" if writes(argument(1, "mode")) => self.affect(first, Effect::Write),
+            "input" | "FileInput" if arguments.iter().any(|(keyword, _)| *keyword == "inplace") => {
+                self.affect(argument(0, "files"), Effect::Write);
+            }
+            "writeFile" | "appendFile" | "createWriteStream" | "truncate" | "file_put_contents" => {
+                self.affect(first, Effect::Write)
+            }
+            "write" if matches!(owner, "File" | "IO" | "Bun") => self.affect(first, Effect::Write),
+            "remove" if matches!(owner, "os" | "") && receiver.texts.is_empty() => self.affect(first, Effect::Remove),
+            "delete" if owner == "File" => self.affect(first, Effect::Remove),
+            "unlink" | "rm" | "rm_rf" | "rmtree" => self.affect(first, Effect::Remove),
+            "replace" if owner == "os" => self.rename(first, second),
+            "rename" | "move" => self.rename(first, second),
+            "copy" | "copy2" | "copyfile" | "copyFile" | "cp" => {
+                for (from, to) in first.texts.iter().zip(&second.texts) {
+                    let words = ["cp", "--", from, to].map(|word| Some(word.to_owned()));
+                    self.shell.program(&words, &self.world, &Stream::UNKNOWN);
+                }
+            }
+            "chdir" => self.world.cwd = first.texts.first().and_then(|folder| self.world.path(folder)),
+            "system" | "exec" | "run" | "call" | "check_call" | "check_output" | "Popen" => match &first.texts[..] {
+                [script] if name == "system" || name == "execSync" || owner == "subprocess" => {
+                    self.shell.child_script(script, self.world.clone(), &Stream::UNKNOWN);
+                }
+                words if owner == "subprocess" => {
+                    let words: Vec<Arg> = words.iter().cloned().map(Some).collect();
+                    self.shell.program(&words, &self.world, &Stream::UNKNOWN);
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        Value::default()
+    }
+
+    fn glob(&mut self, patterns: &Value) -> Value {
+        let found = patterns.texts.first().and_then(|pattern| glob::expand(pattern, self.world.cwd.as_ref()?));
+        let found = found.filter(|found| self.shell.can_afford(found.entries_seen * 16));
+        Value { texts: found.map(|found| found.names).unwrap_or_default(), is_path: patterns.is_path }
+    }
+
+    fn rename(&mut self, from: &Value, to: &Value) {
+        self.affect(from, Effect::Remove);
+        self.affect(to, Effect::Write);
+    }
+
+    fn affect(&mut self, files: &Value, effect: fn(PathBuf) -> Effect) {
+        for file in &files.texts {
+            self.shell.affect(&self.world, &Some(file.clone()), effect);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! What a file's name says about it.
+
+use crate::project::RepoPath;
+
+pub const SPEC: &str = ".spec.md";
+pub const UNIT_SPEC: &str = ".unit.spec.md";
+pub const DRAFT: &str = ".spec.md.proposed";
+pub const CONCRETE: &str = ".impl.md";
+pub const BEHAVIOUR: &str = ".behaviour.yaml";
+pub const CHANGES: &str = ".change.md";
+
+/// The spec's path without `.spec.md`: its default target, and the stem of its sidecars.
+pub fn subject(spec: &RepoPath) -> RepoPath {
+    spec.without_suffix(SPEC).unwrap_or_else(|| spec.clone())
+}
+
+pub fn concrete_beside(spec: &RepoPath) -> RepoPath {
+    subject(spec).with_suffix(CONCRETE)
+}
+
+/// Whether any common test runner would take the file for a test or its support.
+pub fn is_test(path: &RepoPath) -> bool {
+    let folder = path.parent();
+    let in_test_folder =
+        folder.as_str().split('/').any(|name| matches!(name, "test" | "tests" | "__tests__" | "spec" | "testdata"));
+    let stem = path.stem();
+    in_test_folder
+        || stem.starts_with("test_")
+        || stem == "conftest"
+        || ["_test", "_spec", ".test", ".spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
+}

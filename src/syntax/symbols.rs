@@ -1,0 +1,163 @@
+//! A file cut into named pieces, so that two versions can be compared piece by piece.
+
+use std::collections::BTreeMap;
+
+use tree_sitter::Node;
+
+/// The name of all statements that declare nothing, taken together.
+pub const TOP_LEVEL: &str = "(top-level code)";
+/// Classes, modules and `impl` blocks are opened this deep.
+const MAX_DEPTH: usize = 4;
+
+/// Each symbol's exact text, with the comments and attributes above it. A member is `Owner.member`;
+/// its owner's text is what remains around the members. Imports are no symbols.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Symbols(pub BTreeMap<String, String>);
+
+impl Symbols {
+    /// `None` if the language has no grammar here, or the text does not parse.
+    pub fn of(extension: &str, text: &str) -> Option<Self> {
+        let tree = super::parse(extension, text).filter(|tree| !tree.root_node().has_error())?;
+        let mut symbols = Self::default();
+        symbols.collect(tree.root_node(), "", text, 0);
+        Some(symbols)
+    }
+
+    fn add(&mut self, name: &str, text: &str) {
+        self.0.entry(name.to_owned()).or_default().extend([text.trim_end(), "\n"]);
+    }
+
+    fn collect(&mut self, body: Node<'_>, owner: &str, text: &str, depth: usize) {
+        // The start of the comments and attributes above, and the row on which they end.
+        let mut lead: Option<(usize, usize)> = None;
+        for node in body.named_children(&mut body.walk()) {
+            let start = lead.take().filter(|(_, row)| row + 1 >= node.start_position().row);
+            let start = start.map_or(node.start_byte(), |(start, _)| start);
+            let kind = node.kind();
+            if kind.contains("comment") || matches!(kind, "attribute_item" | "decorator") {
+                let ends_with_newline = node.end_position().column == 0;
+                lead = Some((start, node.end_position().row - usize::from(ends_with_newline)));
+                continue;
+            }
+            if is_import(node, text) {
+                continue;
+            }
+            let declaration = unwrapped(node);
+            let Some(name) = name(declaration, text) else {
+                self.add(if owner.is_empty() { TOP_LEVEL } else { owner }, &text[start..node.end_byte()]);
+                continue;
+            };
+            let name = if owner.is_empty() { name } else { format!("{owner}.{name}") };
+            match members(declaration).filter(|_| depth < MAX_DEPTH) {
+                Some(members) => {
+                    self.add(&name, &text[start..members.start_byte()]);
+                    self.collect(members, &name, text, depth + 1);
+                }
+                None => self.add(&name, &text[start..node.end_byte()]),
+            }
+        }
+    }
+}
+
+fn is_import(node: Node<'_>, text: &str) -> bool {
+    let kind = node.kind();
+    let is_require = kind.ends_with("_declaration")
+        && node
+            .named_child(0)
+            .and_then(|first| first.child_by_field_name("value"))
+            .is_some_and(|value| text[value.byte_range()].starts_with("require("));
+    // A module's docstring and its list of exports follow whatever else changes.
+    let is_docstring = node.parent().is_some_and(|parent| parent.kind() == "module")
+        && node.named_child(0).is_some_and(|only| only.kind() == "string");
+    let lists_exports =
+        ["__all__", "module.exports = {", "export {"].iter().any(|start| text[node.byte_range()].starts_with(start));
+    kind.contains("import")
+        || matches!(kind, "use_declaration" | "extern_crate_declaration")
+        || is_require
+        || is_docstring
+        || lists_exports
+}
+
+/// The declaration inside an `export`, a decorator or an expression statement.
+fn unwrapped(node: Node<'_>) -> Node<'_> {
+    let inner = match node.kind() {
+        "export_statement" => node.child_by_field_name("declaration").or(node.child_by_field_name("value")),
+        "decorated_definition" => node.child_by_field_name("definition"),
+        "expression_statement"
+        | "lexical_declaration"
+        | "variable_declaration"
+        | "ambient_declaration"
+        | "type_declaration"
+        | "const_declaration"
+        | "var_declaration"
+        | "var_spec_list" => node.named_children(&mut node.walk()).find(|child| child.kind() != "comment"),
+        _ => None,
+    };
+    inner.map_or(node, unwrapped)
+}
+
+fn name(node: Node<'_>, text: &str) -> Option<String> {
+    let field = |name| node.child_by_field_name(name).map(|child| &text[child.byte_range()]);
+    let without_generics = |name: &'_ str| name.split(['<', '[']).next().unwrap_or_default().to_owned();
+    match node.kind() {
+        "impl_item" => Some(without_generics(field("type")?)),
+        "method_declaration" => {
+            let receiver = without_generics(field("receiver")?.trim_matches(['(', ')']));
+            Some(format!("{}.{}", receiver.rsplit([' ', '*']).next()?, field("name")?))
+        }
+        "assignment" | "assignment_expression" | "type_alias_statement" => field("left").map(str::to_owned),
+        "field_definition" => field("property").map(str::to_owned),
+        _ => field("name").map(str::to_owned),
+    }
+}
+
+fn members(node: Node<'_>) -> Option<Node<'_>> {
+    let is_container = matches!(
+        node.kind(),
+        "class_definition"
+            | "class_declaration"
+            | "abstract_class_declaration"
+            | "class"
+            | "impl_item"
+            | "trait_item"
+            | "mod_item"
+            | "internal_module"
+    );
+    node.child_by_field_name("body").filter(|_| is_container)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(extension: &str, text: &str) -> Vec<String> {
+        Symbols::of(extension, text).unwrap().0.into_keys().collect()
+    }
+
+    #[test]
+    fn each_language_yields_its_declarations_and_members() {
+        let python =
+            "\"\"\"Doc.\"\"\"\nimport os\nN = 1\n@cache\ndef f(): pass\nclass C:\n    def m(self): pass\nprint(N)\n";
+        assert_eq!(names("py", python), [TOP_LEVEL, "C", "C.m", "N", "f"]);
+        let typescript = "import a from 'a';\nexport const n = 1;\nexport class C { m() {} }\ninterface I {}\nexport function f() {}\n";
+        assert_eq!(names("ts", typescript), ["C", "C.m", "I", "f", "n"]);
+        let javascript = "const fs = require('fs');\nfunction f() {}\nmodule.exports = { f };\n";
+        assert_eq!(names("js", javascript), ["f"]);
+        let rust = "use a::b;\nstruct S<T>(T);\nimpl<T> S<T> { fn m() {} }\nconst N: u8 = 1;\n";
+        assert_eq!(names("rs", rust), ["N", "S", "S.m"]);
+        let go = "package p\nimport \"a\"\nconst N = 1\ntype T struct{}\nfunc (t *T) M() {}\nfunc F() {}\n";
+        assert_eq!(names("go", go), [TOP_LEVEL, "F", "N", "T", "T.M"]);
+    }
+
+    #[test]
+    fn a_symbol_owns_the_comments_and_attributes_directly_above_it() {
+        let symbols = Symbols::of("rs", "// far\n\n/// near\n#[inline]\nfn f() {}\n").unwrap();
+        assert_eq!(symbols.0["f"], "/// near\n#[inline]\nfn f() {}\n");
+    }
+
+    #[test]
+    fn text_that_does_not_parse_has_no_symbols() {
+        assert_eq!(Symbols::of("py", "x = 1\ndef f(:\n"), None);
+        assert_eq!(crate::syntax::error_line("py", "x = 1\ndef f(:\n"), Some(2));
+    }
+}

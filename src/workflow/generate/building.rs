@@ -1,0 +1,252 @@
+//! The Builder's ticket: code from the spec, the strategy and the tests. The binary runs the tests itself.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::facts::{self, loose};
+use super::job::{Review, Stage};
+use super::work::{Code, Source, Work};
+use super::{failure, strategy, surgical};
+use crate::gate::{Exit, Outcome, TestReport};
+use crate::header::Product;
+use crate::policy::Role;
+use crate::project::text::{self, listed, one_line};
+use crate::project::{CONFIG_FILE, RepoPath};
+use crate::run::{Context, Document, FileKind, Order, Output, Place, Ticket, checks};
+use crate::spec::front::Target;
+use crate::spec::{inherit, names};
+
+fn in_tree(kind: FileKind, path: &RepoPath, about: impl Into<String>) -> Document {
+    Document { kind, about: about.into(), place: Place::InTree(path.clone()) }
+}
+
+fn normal_tail(source: &Source) -> Option<String> {
+    source.tail.as_ref().map(|tail| text::normalise(tail.as_bytes()).to_str_lossy().into_owned())
+}
+
+pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
+    let (project, catalog) = (context.project, &context.survey()?.catalog);
+    let mut tree = work.contents(context, Code::Absent)?;
+    // The Builder gets its concrete spec resolved, and no other form of it.
+    for concrete in strategy::existing(context, work)? {
+        let chain =
+            std::iter::once(&concrete.path).chain(inherit::ancestors(catalog, concrete).take(inherit::MAX_CHAIN));
+        tree.changed.extend(chain.map(|path| (path.clone(), None)));
+    }
+
+    let name = format!("{}{}", names::subject(&work.spec_path).name(), names::CONCRETE);
+    let mut inputs = vec![
+        in_tree(FileKind::Spec, &work.spec_path, "The spec. It outranks everything else here."),
+        loose(
+            FileKind::Impl,
+            &name,
+            "The concrete spec: how to build it.",
+            Some(strategy::for_builder(context, work)?),
+        ),
+    ];
+    inputs
+        .extend(work.tests.iter().map(|tests| in_tree(FileKind::Tests, &tests.path, "Tests that the code must pass.")));
+    for (path, text) in strategy::neighbours(context, work)? {
+        inputs.push(loose(
+            FileKind::Impl,
+            path.name(),
+            format!("{path}, a concrete spec that yours builds on."),
+            Some(text),
+        ));
+    }
+    inputs.extend(facts::guidance(project, &tree.targets));
+    inputs.extend(
+        surgical::briefing(work)
+            .map(|text| loose(FileKind::Changes, "changes.md", "What changed since the code was built.", Some(text))),
+    );
+    let last_failure = failure::report_for(project, &work.spec_path, Role::Builder);
+    inputs.extend(
+        last_failure.map(|text| loose(FileKind::Failure, "last-failure.md", "Why an earlier run failed.", Some(text))),
+    );
+
+    let mut outputs = Vec::new();
+    for source in &work.sources {
+        let start = source.draft.as_ref().or(source.old.as_ref().filter(|_| source.is_surgical)).cloned();
+        if start.is_some() || source.tail.is_some() {
+            let text = start.unwrap_or_default() + &normal_tail(source).unwrap_or_default();
+            tree.changed.insert(source.path.clone(), Some(text.into_bytes()));
+        }
+        if source.is_surgical {
+            let about = format!("{} as it was before this ticket, to restore from.", source.path);
+            inputs.push(loose(FileKind::Source, source.path.name(), about, source.old.clone()));
+        }
+        let document = in_tree(FileKind::Source, &source.path, about_target(context, work, source)?);
+        outputs.push(Output { document, becomes: Some((source.path.clone(), work.header(Product::Source))) });
+    }
+    Ok(Order {
+        inputs,
+        outputs,
+        tree: Some(tree),
+        ..Order::new(Role::Builder, &context.config.models.builder, task(context, work)?)
+    })
+}
+
+fn about_target(context: &Context<'_>, work: &Work, source: &Source) -> Result<String> {
+    let mut about = if source.is_surgical { "It exists. Edit it in place." } else { "Write it whole." }.to_owned();
+    if let Some(first) =
+        normal_tail(source).as_deref().and_then(|tail| tail.lines().find(|line| !line.trim().is_empty()))
+    {
+        about += &format!(
+            " Its end, from `{}` on, belongs to people: put your code above it and leave it as it is.",
+            one_line(first.trim())
+        );
+    }
+    for target in strategy::existing(context, work)?.iter().flat_map(|concrete| &concrete.fields.targets) {
+        if let Target::Described { path, language, notes } = target
+            && RepoPath::default().join_written(path).is_ok_and(|path| path == source.path)
+        {
+            about.extend(
+                language.iter().chain(notes).map(|text| format!(" {}.", one_line(text.trim().trim_end_matches('.')))),
+            );
+        }
+    }
+    Ok(about)
+}
+
+fn task(context: &Context<'_>, work: &Work) -> Result<String> {
+    let mut parts = vec!["Write the code that the spec describes, so that the tests pass:".to_owned()];
+    parts.extend(work.sources.iter().map(|source| facts::target_line(context.project, &source.path)));
+    parts.push(format!(
+        "\n{} Write no tests and no header comment; a header is added each time you save.",
+        facts::runner_line(context)
+    ));
+    if work.sources.iter().any(|source| source.is_surgical) {
+        parts.push(format!("\n{}", surgical::permission(work)));
+    }
+    let catalog = &context.survey()?.catalog;
+    for permit in
+        catalog.spec_index(work.spec_path.as_str()).into_iter().flat_map(|index| catalog.permits(&catalog.specs[index]))
+    {
+        let field = |value: &Option<String>| one_line(value.as_deref().unwrap_or("not given").trim()).into_owned();
+        let (symbol, reason) = (one_line(&permit.symbol), field(&permit.reason));
+        parts.push(format!(
+            "\nYou may deviate from the spec on this one point: {}. It is blocked by `{symbol}` ({reason}), until: {}. \
+             Mark the place with the comment `blocked-by: {symbol} -- {reason}`.",
+            field(&permit.affects),
+            field(&permit.resolution),
+        ));
+    }
+    Ok(parts.join("\n"))
+}
+
+pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result<Review> {
+    let mut complaints = Vec::new();
+    for (source, file) in work.sources.iter_mut().zip(ticket.outputs(FileKind::Source)) {
+        match file.required_text().and_then(|text| without_tail(source, text)) {
+            Ok(text) => source.draft = Some(text),
+            Err(complaint) => complaints.push(complaint),
+        }
+    }
+    for index in 0..work.sources.len() {
+        if complaints.is_empty() {
+            complaints.extend(format_within_scope(context, work, index)?);
+        }
+    }
+    if !complaints.is_empty() {
+        return Ok(Review::TurnedDown(complaints.join("\n")));
+    }
+
+    let baseline = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
+    if let Some(reason) = unusable(context, &baseline) {
+        return Ok(Review::Hopeless(reason));
+    }
+    let report = checks::test(context, &work.contents(context, Code::Drafted)?)?;
+    let tests = listed(work.tests.iter().map(|tests| &tests.path));
+    let problem = match report.outcome(&baseline) {
+        // With no count to go by, passing means something only if the command can fail.
+        Outcome::Green
+            if report.passed.is_none()
+                && !work.has_failed_first
+                && checks::test(context, &work.contents(context, Code::Absent)?)?.exit.is_success() =>
+        {
+            return Ok(Review::Hopeless(format!(
+                "The test command passes even without the code, so it does not run {tests}. Check `test_command` in {CONFIG_FILE}."
+            )));
+        }
+        Outcome::Green => {
+            let count =
+                report.passed.map(|passed| text::counted(passed - baseline.passed.unwrap_or(0), "test") + " passed");
+            work.remarks.push(count.unwrap_or_else(|| "the tests passed".to_owned()));
+            work.remarks.extend(
+                (!report.failed.is_empty()).then(|| format!("failing before and still: {}", listed(&report.failed))),
+            );
+            return Ok(Review::Accepted(Stage::Landing));
+        }
+        Outcome::NoneRan => format!("None of the tests in {tests} ran and passed."),
+        Outcome::Red if report.exit == Exit::TimedOut => {
+            format!("The tests did not finish within {} seconds.", context.config.test_timeout)
+        }
+        Outcome::Red if report.new_failures(&baseline).next().is_some() => {
+            format!("These tests fail: {}.", listed(report.new_failures(&baseline).map(|name| one_line(name))))
+        }
+        Outcome::Red => "The tests fail.".to_owned(),
+    };
+    let hint =
+        " They were run in a fresh copy of the project, with only the files under \"Write\" taken from the Builder.";
+    Ok(Review::TurnedDown(format!("{problem}{hint} The end of the output:\n\n{}", checks::quoted(&report.output))))
+}
+
+/// Whether the existing code already passes the job's new tests.
+pub fn passes_as_it_is(context: &Context<'_>, work: &Work) -> Result<bool> {
+    let baseline = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
+    Ok(checks::test(context, &work.contents(context, Code::AsItIs)?)?.outcome(&baseline) == Outcome::Green)
+}
+
+/// Why the test command can judge nothing, if its run without the job's files shows that.
+pub fn unusable(context: &Context<'_>, baseline: &TestReport) -> Option<String> {
+    if baseline.exit == Exit::TimedOut {
+        let seconds = context.config.test_timeout;
+        return Some(format!(
+            "The project's tests take longer than {seconds} seconds. Raise `test_timeout` in {CONFIG_FILE}."
+        ));
+    }
+    baseline.could_not_start().then(|| {
+        format!("The test command cannot start in a confined copy of the project. Check `test_command` and `sandbox.read` in {CONFIG_FILE}.\n\n{}", checks::quoted(&baseline.output))
+    })
+}
+
+/// The Builder's own part of a file. The protected tail may be left out, but not changed.
+fn without_tail(source: &Source, text: String) -> Result<String, String> {
+    let Some(tail) = normal_tail(source).filter(|tail| !tail.trim().is_empty()) else { return Ok(text) };
+    let opening = tail.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let openings = |text: &str| text.lines().filter(|line| *line == opening).count();
+    match text.trim_end().strip_suffix(tail.trim_end()) {
+        Some(own) if own.trim().is_empty() => Err(format!("{} holds nothing above its protected end.", source.path)),
+        Some(own) if own.ends_with('\n') => Ok(own.to_owned()),
+        _ if openings(&text) > openings(source.old.as_deref().unwrap_or_default()) => Err(format!(
+            "The protected end of {} was changed, or is no longer last. It has been put back; leave it as it is.",
+            source.path
+        )),
+        _ => Ok(if text.ends_with('\n') { text } else { text + "\n" }),
+    }
+}
+
+/// Formats a draft, unless that would reformat symbols outside the scope. Gives any complaint.
+fn format_within_scope(context: &Context<'_>, work: &mut Work, index: usize) -> Result<Option<String>> {
+    let source = &work.sources[index];
+    let draft = source.draft.clone().unwrap_or_default();
+    if context.config.format_command.is_some() {
+        let mut contents = work.contents(context, Code::Drafted)?;
+        contents.changed.insert(source.path.clone(), Some(draft.clone().into_bytes()));
+        match checks::format(context, &contents, &source.path)? {
+            Some(Err(complaint)) => return Ok(Some(complaint)),
+            Some(Ok(formatted)) if surgical::violation(work, source, &formatted).is_none() => {
+                // A formatter drops the blank lines that set a protected tail apart.
+                let gap = if source.tail.is_some() {
+                    &draft[draft.trim_end().len()..]
+                } else {
+                    &formatted[formatted.trim_end().len()..]
+                };
+                work.sources[index].draft = Some([formatted.trim_end(), gap].concat());
+                return Ok(None);
+            }
+            _ => {}
+        }
+    }
+    Ok(surgical::violation(work, source, &draft))
+}

@@ -1,0 +1,108 @@
+//! From a job's texts to the files of its commit.
+
+use anyhow::Result;
+
+use super::strategy;
+use super::work::{Source, Tests, Work};
+use crate::freshness::{State, stamping};
+use crate::header::store::Stamps;
+use crate::header::{self, Product, Stamped};
+use crate::project::git::Git;
+use crate::project::{Project, RepoPath, STAMPS_FILE, files, text};
+use crate::run::Context;
+use crate::run::landing::{self, Landing, current_hash};
+use crate::spec::front::ProtectedRegion;
+
+/// A normalised text with the BOM and line endings of the file that it replaces.
+fn in_saved_form(project: &Project, path: &RepoPath, normal: &str) -> Vec<u8> {
+    let old = files::read_head(&project.path(path), header::HEAD_BYTES).unwrap_or_default();
+    let bom = if old.starts_with(text::BOM) { text::BOM } else { b"" };
+    [bom, normal.replace('\n', text::line_ending(&old)).as_bytes()].concat()
+}
+
+pub fn source_text(project: &Project, work: &Work, source: &Source) -> Option<Stamped> {
+    let mut plain = in_saved_form(project, &source.path, source.draft.as_ref().or(source.old.as_ref())?);
+    plain.extend(source.tail.iter().flat_map(|tail| tail.bytes()));
+    // In a file's first version only a marker can show where a tail starts.
+    let by_marker = || {
+        let regions: Vec<_> =
+            work.regions.iter().map(|region| ProtectedRegion { starts_at: None, ..region.clone() }).collect();
+        stamping::tail_length(&plain, None, &regions.iter().collect::<Vec<_>>())
+    };
+    let tail = source.tail.as_ref().map(String::len).or_else(by_marker);
+    Some(header::stamp(source.path.name(), &plain, Product::Source, &work.header(Product::Source), tail))
+}
+
+/// `None` for a person's tests.
+pub fn tests_text(project: &Project, work: &Work, tests: &Tests) -> Option<Stamped> {
+    let plain = in_saved_form(project, &tests.path, tests.draft.as_ref().or(tests.old.as_ref())?);
+    Some(header::stamp(tests.path.name(), &plain, Product::Tests, &work.header(Product::Tests), None))
+}
+
+pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str) -> Result<Landing> {
+    let project = context.project;
+    let (verb, how) = match () {
+        () if work.is_first_build() => ("Generate", "generated"),
+        () if work.sources.iter().any(|source| source.draft.is_some() && source.is_surgical) => {
+            ("Update", "updated surgically")
+        }
+        () if work.sources.iter().any(|source| source.draft.is_some()) => ("Regenerate", "regenerated in full"),
+        () if work.needs_mason() => ("Regenerate the tests of", "its new tests pass on the existing code"),
+        () => ("Restamp", "restamped; only the spec's bookkeeping had changed"),
+    };
+    work.remarks.insert(0, how.to_owned());
+    let mut landing = Landing::new(job, subject, format!("{verb} {subject}\n\nBuilt from {}.", work.spec_path))?;
+
+    let mut texts: Vec<(RepoPath, String)> = strategy::kept(context, work)?.into_iter().collect();
+    if work.needs_mason() {
+        texts.extend(work.behaviour.clone().map(|behaviour| (work.behaviour_path.clone(), behaviour)));
+    }
+    let sources = work.sources.iter().filter_map(|source| Some((&source.path, source_text(project, work, source)?)));
+    let tests = work.tests.iter().filter_map(|tests| Some((&tests.path, tests_text(project, work, tests)?)));
+    let mut outside = Vec::new();
+    for (path, stamped) in sources.chain(tests) {
+        outside.extend(stamped.is_outside.then(|| (path.clone(), stamped.header)));
+        texts.push((path.clone(), String::from_utf8(stamped.text)?));
+    }
+    for (path, text) in texts {
+        let found = work.found.get(&path).cloned().flatten();
+        if found.is_some() && found == current_hash(project, &path) {
+            work.remarks.extend(preserve(context, &path, &text)?);
+        }
+        landing.write(&path, text, found);
+    }
+    if !outside.is_empty() {
+        let (path, mut stamps) = (RepoPath::new(STAMPS_FILE)?, Stamps::load(project)?);
+        stamps.files.extend(outside);
+        landing.write(&path, String::from_utf8(files::encode_record(&stamps)?)?, current_hash(project, &path));
+    }
+
+    let found = work.found.get(&work.spec_path).cloned().flatten();
+    if found == current_hash(project, &work.spec_path) {
+        landing.write(&work.spec_path, work.spec.clone(), found);
+    } else {
+        landing.commit_without_writing(&work.spec_path, work.spec.clone());
+        work.remarks.push("the spec was edited during the run, so the file is stale again".to_owned());
+    }
+    let by_person = work.tests.iter().filter(|tests| !tests.is_masons);
+    work.remarks.extend(by_person.map(|tests| format!("{} is a person's and was left as it is", tests.path)));
+    Ok(landing)
+}
+
+/// Archives a file that is about to be replaced, if a person may have written in it and git does not have it.
+fn preserve(context: &Context<'_>, path: &RepoPath, new: &str) -> Result<Option<String>> {
+    let finding = context.survey()?.finding(path);
+    if finding.is_some_and(|finding| !finding.edited && finding.state != State::OldFormat) {
+        return Ok(None);
+    }
+    let old = files::read(&context.project.path(path))?;
+    let is_committed = || {
+        Git(context.project.root())
+            .show("HEAD", path.as_str())
+            .is_ok_and(|committed| text::normalise(&committed) == text::normalise(&old))
+    };
+    if old == new.as_bytes() || is_committed() {
+        return Ok(None);
+    }
+    Ok(Some(format!("the old {path} is in {}", landing::archive(context.project, path, &old)?)))
+}

@@ -1,0 +1,81 @@
+//! `.unslop/last-failure/`: what a failed job leaves for people and for the next try.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::work::Work;
+use crate::header::hash;
+use crate::policy::Role;
+use crate::project::{self, FAILURES_DIR, Project, RepoPath, files};
+
+/// The person's answers, so that a retry need not ask again.
+#[derive(Serialize, Deserialize)]
+pub struct Retained {
+    /// The hash of the spec on which the answers were given.
+    found_hash: String,
+    pub spec: String,
+    pub answered: Vec<(String, bool)>,
+    /// The role that may read the report.
+    audience: Option<Role>,
+}
+
+fn name(spec: &RepoPath) -> String {
+    let flat = spec.as_str().replace('/', "--");
+    // A file name has at most 255 bytes.
+    if flat.len() > 240 { hash::exact(flat.as_bytes()) } else { flat }
+}
+
+fn path(project: &Project, spec: &RepoPath, extension: &str) -> PathBuf {
+    project.path(FAILURES_DIR).join(format!("{}.{extension}", name(spec)))
+}
+
+/// Gives a sentence on where things were kept.
+pub fn record(project: &Project, work: &Work, audience: Option<Role>, reason: &str) -> Result<String> {
+    let spec = &work.spec_path;
+    project.private_dir(FAILURES_DIR)?;
+    forget(project, spec)?;
+    let retained = Retained {
+        found_hash: hash::of(work.found_spec.as_bytes()),
+        spec: work.spec.clone(),
+        answered: work.answered.clone(),
+        audience,
+    };
+    files::write(&path(project, spec, "json"), &files::encode_record(&retained)?)?;
+    files::write(
+        &path(project, spec, "md"),
+        format!("# Building from {spec} failed\n\n{}\n\n{reason}\n", project::now()).as_bytes(),
+    )?;
+
+    let sources = work.sources.iter().map(|source| (&source.path, &source.draft));
+    let drafts = sources
+        .chain(work.tests.iter().map(|tests| (&tests.path, &tests.draft)))
+        .chain([(&work.behaviour_path, &work.behaviour)]);
+    for (file, text) in drafts.filter_map(|(file, text)| Some((file, text.as_ref()?))) {
+        // The suffix keeps test runners from collecting them.
+        files::replace(&path(project, spec, "drafts").join(file.with_suffix(".draft")), text.as_bytes())?;
+    }
+    Ok(format!(
+        "Your files are unchanged. The report is {FAILURES_DIR}/{}.md, and the drafts are beside it.",
+        name(spec)
+    ))
+}
+
+pub fn forget(project: &Project, spec: &RepoPath) -> Result<()> {
+    ["json", "md", "drafts"].into_iter().try_for_each(|extension| files::remove(&path(project, spec, extension)))
+}
+
+fn load(project: &Project, spec: &RepoPath) -> Option<Retained> {
+    files::read_record(&path(project, spec, "json")).ok()?
+}
+
+/// The last failure's answers, if the spec is still as it was then.
+pub fn retained(project: &Project, spec: &RepoPath, found: &str) -> Option<Retained> {
+    load(project, spec).filter(|kept| kept.found_hash == hash::of(found.as_bytes()))
+}
+
+pub fn report_for(project: &Project, spec: &RepoPath, role: Role) -> Option<String> {
+    load(project, spec).filter(|kept| kept.audience == Some(role))?;
+    std::fs::read_to_string(path(project, spec, "md")).ok()
+}

@@ -1,0 +1,157 @@
+//! Generate and sync: for each spec, the Archaeologist, the discovery gate, Mason, the Builder and a commit.
+
+mod alignment;
+mod building;
+mod delivery;
+mod discovery;
+mod facts;
+mod failure;
+mod gates;
+mod job;
+mod overlap;
+mod projecting;
+mod request;
+mod selection;
+mod strategy;
+mod surgical;
+mod test_paths;
+mod testing;
+mod work;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use request::Request;
+
+use crate::project::text::counted;
+use crate::run::landing::Landed;
+use crate::run::{Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+use job::{Job, Stage};
+
+/// The flags that outlast planning.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Settings {
+    force: bool,
+    refactor: bool,
+    regenerate_tests: bool,
+    max_batch: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    settings: Settings,
+    /// In build order.
+    jobs: Vec<Job>,
+    notes: Vec<String>,
+    /// Every question that could be asked before an agent is paid for has been.
+    is_cleared: bool,
+    is_summarised: bool,
+}
+
+/// Where one spec stands in a run.
+#[derive(Debug, Serialize)]
+pub struct Progress {
+    pub subject: String,
+    pub spec: String,
+    pub stage: &'static str,
+    pub detail: String,
+}
+
+impl Plan {
+    pub fn progress(&self) -> Vec<Progress> {
+        let describe = |job: &Job| {
+            let awaited = job.after.iter().map(|&index| &self.jobs[index]).find(|earlier| !earlier.is_over());
+            let (stage, detail) = job.describe();
+            let detail =
+                awaited.filter(|_| !job.is_over()).map_or(detail, |earlier| format!("for {}", earlier.subject));
+            Progress { subject: job.subject.clone(), spec: job.spec.to_string(), stage, detail }
+        };
+        self.jobs.iter().map(describe).collect()
+    }
+
+    /// Moves a waiting job on if its dependencies and the batch allow.
+    fn release(&mut self, context: &Context<'_>, index: usize, active: usize) -> Result<Option<Checkpoint>> {
+        let earlier = || self.jobs[index].after.iter().map(|&earlier| &self.jobs[earlier]);
+        if let Some(blocker) = earlier().find(|earlier| earlier.blocks_dependents()) {
+            let reason = format!("it depends on {}, which did not land", blocker.subject);
+            self.jobs[index].stage = Stage::Skipped { reason, blocks_dependents: true };
+        } else if earlier().all(Job::is_over) && active < self.settings.max_batch {
+            return self.jobs[index].begin(context, index, self.settings);
+        }
+        Ok(None)
+    }
+
+    fn outcome(&self) -> Outcome {
+        let landed = self.jobs.iter().filter(|job| matches!(job.stage, Stage::Landed(_))).count();
+        let mut lines = vec![format!("Landed {landed} of {}.", counted(self.jobs.len(), "spec"))];
+        lines.extend(
+            self.progress()
+                .iter()
+                .map(|file| format!("- {}: {} ({})", file.subject, file.stage, file.detail.trim_end())),
+        );
+        lines.extend(self.notes.iter().cloned());
+        if self.jobs.iter().any(|job| matches!(job.stage, Stage::Failed(_))) {
+            lines.push("When that is mended, `/unslop:sync --resume` tries again.".to_owned());
+            return Outcome::Failed(lines.join("\n"));
+        }
+        Outcome::Done(lines.join("\n"))
+    }
+}
+
+impl Workflow for Plan {
+    fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>> {
+        if !self.is_cleared {
+            for (index, job) in self.jobs.iter_mut().enumerate().filter(|(_, job)| !job.is_over()) {
+                if let Some(checkpoint) = job.pass_gates(context, index, self.settings)? {
+                    return Ok(may_ask.then_some(Step::Ask(checkpoint)));
+                }
+            }
+            self.is_cleared = true;
+        }
+
+        let mut active = self.jobs.iter().filter(|job| job.is_active()).count();
+        for index in 0..self.jobs.len() {
+            if matches!(self.jobs[index].stage, Stage::Waiting) {
+                if let Some(checkpoint) = self.release(context, index, active)?.filter(|_| may_ask) {
+                    return Ok(Some(Step::Ask(checkpoint)));
+                }
+                active += usize::from(self.jobs[index].is_active());
+            }
+            let was_active = self.jobs[index].is_active();
+            if let Some(step) = self.jobs[index].step(context, index, may_ask)? {
+                return Ok(Some(step));
+            }
+            if was_active && self.jobs[index].is_over() {
+                // Its place in the batch is free for a job that was passed over.
+                return self.next(context, may_ask);
+            }
+        }
+        if !self.jobs.iter().all(Job::is_over) {
+            return Ok(None);
+        }
+        if !std::mem::replace(&mut self.is_summarised, true)
+            && self.jobs.iter().any(|job| matches!(job.stage, Stage::Landed(_)))
+            && let Some(landing) = alignment::refresh(context, self.jobs.len())?
+        {
+            return Ok(Some(Step::Land(landing)));
+        }
+        Ok(Some(Step::Finish(self.outcome())))
+    }
+
+    fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>> {
+        self.jobs[ticket.job].judge(context, ticket)
+    }
+
+    fn answer(&mut self, checkpoint: &Checkpoint, option: &str, text: Option<&str>) -> Result<()> {
+        self.jobs[checkpoint.job].answer(checkpoint, option, text)
+    }
+
+    fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {
+        match (self.jobs.get_mut(job), result) {
+            (Some(job), result) => return job.landed(context, result),
+            (None, Err(reason)) => self.notes.push(format!("The alignment summary was not updated. {reason}")),
+            (None, Ok(())) => {}
+        }
+        Ok(())
+    }
+}

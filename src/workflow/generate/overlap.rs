@@ -1,0 +1,61 @@
+//! Finding text that was carried over from one document into another.
+
+use std::collections::HashSet;
+
+/// This many words in a row are taken for a copy. Case, punctuation and line breaks do not count.
+pub const PASSAGE_WORDS: usize = 12;
+
+/// Each word, with its line.
+fn words(text: &str) -> Vec<(String, usize)> {
+    let in_line = |(index, line): (usize, &str)| {
+        let words = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        words.map(|word| (word.to_lowercase(), index + 1)).collect::<Vec<_>>()
+    };
+    text.lines().enumerate().flat_map(in_line).collect()
+}
+
+fn passages(text: &str) -> impl Iterator<Item = (String, usize)> {
+    let words = words(text);
+    (0..words.len().saturating_sub(PASSAGE_WORDS - 1)).map(move |start| {
+        (
+            words[start..start + PASSAGE_WORDS].iter().map(|(word, _)| word.as_str()).collect::<Vec<_>>().join(" "),
+            words[start].1,
+        )
+    })
+}
+
+/// The first line of `text` that starts a passage of `secret`, other than one that `public` holds too.
+pub fn first_shared_line(text: &str, secret: &str, public: &str) -> Option<usize> {
+    let mut forbidden: HashSet<String> = passages(secret).map(|(passage, _)| passage).collect();
+    for (passage, _) in passages(public) {
+        forbidden.remove(&passage);
+    }
+    passages(text).find(|(passage, _)| forbidden.contains(passage)).map(|(_, line)| line)
+}
+
+/// Whether the text holds the phrase's words in a row.
+pub fn mentions(text: &str, phrase: &str) -> bool {
+    let flat = |text| words(text).into_iter().fold(" ".to_owned(), |flat, (word, _)| flat + &word + " ");
+    flat(text).contains(&flat(phrase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: &str = "Raise the value to the lower end, then cap it at the upper end.";
+
+    #[test]
+    fn a_reflowed_copy_is_found_unless_it_is_public() {
+        let text = "a: 1\nnotes: >\n  RAISE the value to the\n  lower end; then cap it at the upper end\n";
+        assert_eq!(first_shared_line(text, SECRET, ""), Some(3));
+        assert_eq!(first_shared_line(text, SECRET, SECRET), None);
+        assert_eq!(first_shared_line("cap it at the upper end", SECRET, ""), None);
+    }
+
+    #[test]
+    fn a_mention_is_whole_words() {
+        assert!(mentions("MUST NOT: Retry\n  forever.", "retry forever"));
+        assert!(!mentions("clamp_all", "clamp"));
+    }
+}

@@ -1,0 +1,216 @@
+//! The Archaeologist's ticket: one spec projected into a strategy and a behaviour contract.
+
+use anyhow::Result;
+
+use super::facts::{self, loose, read_text};
+use super::job::{Review, Stage};
+use super::work::Work;
+use super::{overlap, strategy, surgical};
+use crate::policy::{Kind, Role};
+use crate::project::text::{self, one_line};
+use crate::project::{RepoPath, yaml};
+use crate::run::{Context, FileKind, Order, Output, Ticket};
+use crate::spec::front::{Parts, Question};
+use crate::spec::{names, sections};
+
+/// The file list is cut to those nearest the target.
+const LISTED_FILES: usize = 2000;
+
+const CONCRETE_FORMAT: &str = "The concrete spec, for the Builder. Markdown with `## Strategy` (required) and `## Type Sketch`; \
+    add `## Pattern` or `## Lowering Notes` if they help. Open it with frontmatter that holds `complexity: low`, `medium` or `high`.";
+const BEHAVIOUR_FORMAT: &str = "The behaviour file, for Mason, who will see nothing else. Valid YAML; quote any value that holds `: ` or `#`, \
+    or starts with a backtick or bracket. Keys: `behaviour` (one sentence), `interface` (how to import each public name, with its \
+    full signature), `constraints` (a list of `given`, `when`, `then`), and optionally `errors`, `invariants`, `properties`, `notes`.";
+const DISCOVERED_FORMAT: &str = "Optional, and usually not needed. A YAML list of `title`, `observation` and `question`: each a \
+    requirement that correct code needs and the spec does not state. In `observation`, state the gap. Make `question` a yes-or-no \
+    question that proposes one rule. The run stops until the user has answered each.";
+
+pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
+    let (project, survey) = (context.project, context.survey()?);
+    let targets: Vec<RepoPath> = work.sources.iter().map(|source| source.path.clone()).collect();
+    let mut inputs = vec![loose(
+        FileKind::Spec,
+        work.spec_path.name(),
+        format!("The spec, {}.", work.spec_path),
+        Some(work.spec.clone()),
+    )];
+    let spec = survey.catalog.spec_index(work.spec_path.as_str()).map(|index| &survey.catalog.specs[index]);
+    for dependency in spec.iter().flat_map(|spec| &spec.dependencies).map(|&index| &survey.catalog.specs[index]) {
+        let about = format!("The spec of {}, which this code may use.", text::listed(&dependency.targets));
+        inputs.extend(
+            read_text(project, &dependency.path)
+                .map(|text| loose(FileKind::Spec, dependency.path.name(), about, Some(text))),
+        );
+    }
+    let lasting = strategy::lasting(context, work)?;
+    let about = "The project's concrete spec for this code, with what it inherits. Keep to it where the spec allows.";
+    inputs.extend(lasting.map(|text| loose(FileKind::Impl, "existing.impl.md", about, Some(text))));
+    inputs.extend(facts::guidance(project, &targets));
+    inputs.push(loose(
+        FileKind::Files,
+        "files.txt",
+        "The names of the project's files.",
+        Some(file_names(context, work)?),
+    ));
+
+    let name = names::subject(&work.spec_path).name().to_owned();
+    let mut outputs = vec![
+        loose(FileKind::Impl, &format!("{name}{}", names::CONCRETE), CONCRETE_FORMAT, work.concrete.clone()),
+        loose(FileKind::Behaviour, &format!("{name}{}", names::BEHAVIOUR), BEHAVIOUR_FORMAT, work.behaviour.clone()),
+        loose(FileKind::Discovered, "discovered.yaml", DISCOVERED_FORMAT, None),
+    ];
+    if let Some(changes) = surgical::briefing(work) {
+        inputs.push(loose(
+            FileKind::Changes,
+            "changes.md",
+            "The code exists already. This says what changed, and names its symbols.",
+            Some(changes),
+        ));
+        outputs.push(loose(FileKind::Scope, "scope.yaml", surgical::SCOPE_FORMAT, None));
+    }
+    let outputs = outputs.into_iter().map(|document| Output { document, becomes: None }).collect();
+    Ok(Order {
+        inputs,
+        outputs,
+        ..Order::new(Role::Archaeologist, &context.config.models.archaeologist, task(context, work)?)
+    })
+}
+
+fn task(context: &Context<'_>, work: &Work) -> Result<String> {
+    let mut parts = vec!["Project the spec into a concrete spec and a behaviour file. The code will be:".to_owned()];
+    parts.extend(work.sources.iter().map(|source| facts::target_line(context.project, &source.path)));
+    parts.push(format!(
+        "\nIts tests will be in {}. {}",
+        text::listed(work.tests.iter().map(|tests| format!("`{}`", tests.path))),
+        facts::runner_line(context)
+    ));
+    parts.push(
+        "The two files must agree on every public name and signature, and must share no sentence of the strategy."
+            .to_owned(),
+    );
+    let non_goals = work.fields()?.non_goals();
+    if !non_goals.is_empty() {
+        parts.push(
+            "\nQuote each non-goal word for word in both files: under `## Exclusions`, and as a `MUST NOT` invariant."
+                .to_owned(),
+        );
+        parts.extend(non_goals.iter().map(|goal| format!("- {goal}")));
+    }
+    for (title, is_promoted) in &work.answered {
+        let outcome = if *is_promoted {
+            "accepted it, and it is now in the spec"
+        } else {
+            "dismissed it: leave it out of both files"
+        };
+        parts.push(format!(
+            "\nThe discovery \"{}\" is settled. The user {outcome}. Do not raise it again.",
+            one_line(title)
+        ));
+    }
+    Ok(parts.join("\n"))
+}
+
+fn file_names(context: &Context<'_>, work: &Work) -> Result<String> {
+    let mut names: Vec<&RepoPath> =
+        context.survey()?.snapshot.listing.files.iter().filter(|path| Kind::of(path) != Kind::Instructions).collect();
+    let shared_length = |path: &RepoPath| {
+        path.as_str().bytes().zip(work.spec_path.as_str().bytes()).take_while(|(a, b)| a == b).count()
+    };
+    names.sort_by_key(|path| std::cmp::Reverse(shared_length(path)));
+    names.truncate(LISTED_FILES);
+    names.sort();
+    Ok(names.iter().map(|name| format!("{name}\n")).collect())
+}
+
+pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result<Review> {
+    let mut complaints = Vec::new();
+    let mut text_of = |kind, is_required: bool| {
+        let file = ticket.outputs(kind).next()?;
+        let text = if is_required { file.required_text().map(Some) } else { file.text() };
+        text.map_err(|complaint| complaints.push(complaint)).ok()?
+    };
+    let (concrete, behaviour) = (text_of(FileKind::Impl, true), text_of(FileKind::Behaviour, true));
+    let (discovered, scope) = (text_of(FileKind::Discovered, false), text_of(FileKind::Scope, false));
+
+    let discoveries = discovered.map_or(Ok(Vec::new()), |text| discoveries(work, &text)).unwrap_or_else(|complaint| {
+        complaints.push(complaint);
+        Vec::new()
+    });
+    if !discoveries.is_empty() {
+        // Either answer means projecting again, so these files are not judged.
+        (work.discoveries, work.concrete, work.behaviour) = (discoveries, None, None);
+        return Ok(Review::Accepted(Stage::Discovering));
+    }
+    if let Some((concrete, behaviour)) = concrete.as_deref().zip(behaviour.as_deref()) {
+        complaints.extend(strategy::fault(context, concrete)?);
+        complaints.extend(behaviour_faults(work, concrete, behaviour)?);
+        match surgical::scope(work, scope.as_deref(), concrete) {
+            Ok(scope) => work.scope = scope,
+            Err(complaint) => complaints.push(complaint),
+        }
+    }
+    (work.concrete, work.behaviour) = (concrete, behaviour);
+    if !complaints.is_empty() {
+        return Ok(Review::TurnedDown(complaints.join("\n")));
+    }
+    strategy::record_providers(context, work)?;
+    Ok(Review::Accepted(if work.needs_mason() { Stage::Testing } else { Stage::Building }))
+}
+
+fn discoveries(work: &Work, text: &str) -> Result<Vec<Question>, String> {
+    #[derive(serde::Deserialize)]
+    struct Wrapped {
+        discovered: Option<Vec<Question>>,
+    }
+    let parsed = match text.lines().any(|line| yaml::starts_entry(line, "discovered")) {
+        true => yaml::parse::<Wrapped>("discovered.yaml", text).map(|wrapped| wrapped.discovered),
+        false => yaml::parse("discovered.yaml", text),
+    };
+    let mut found: Vec<Question> = parsed.map_err(|problem| problem.to_string())?.unwrap_or_default();
+    if found.iter().any(|one| one.title.trim().is_empty() || one.question.is_none()) {
+        return Err("Each entry of discovered.yaml needs `title`, `observation` and `question`.".to_owned());
+    }
+    found.retain(|one| !work.answered.iter().any(|(title, _)| title.eq_ignore_ascii_case(one.title.trim())));
+    Ok(found)
+}
+
+fn behaviour_faults(work: &Work, concrete: &str, behaviour: &str) -> Result<Vec<String>> {
+    let value: yaml::Value = match yaml::parse("the behaviour file", behaviour) {
+        Ok(value) => value,
+        Err(problem) => return Ok(vec![problem.to_string()]),
+    };
+    let text_under = |keys: &[&str]| keys.iter().filter_map(|key| value.get(key)).map(yaml::prose).collect::<String>();
+    let required: [&[&str]; 3] =
+        [&["behaviour", "behavior"], &["interface"], &["constraints", "errors", "invariants", "properties"]];
+    let missing = required.iter().filter(|keys| text_under(keys).is_empty());
+    let mut faults: Vec<String> =
+        missing.map(|keys| format!("The behaviour file needs a top-level `{}`.", keys[0])).collect();
+
+    let words = yaml::prose(&value);
+    for goal in work.fields()?.non_goals() {
+        let lacking = [("concrete spec", concrete), ("behaviour file", &words)]
+            .into_iter()
+            .filter(|(_, text)| !overlap::mentions(text, &goal));
+        faults.extend(lacking.map(|(file, _)| format!("The {file} does not quote the non-goal \"{goal}\".")));
+    }
+
+    // Both sides must know the spec's words and the signatures, so those are no leak.
+    let public = format!("{}\n{}", work.spec, text_under(&["interface"]));
+    let body = Parts::split("", concrete).map_or(concrete, |parts| parts.body);
+    let strategy: String = sections::split(body)
+        .into_iter()
+        .filter(|section| section.title.eq_ignore_ascii_case("Strategy"))
+        .map(|section| section.content)
+        .collect();
+    let source: String = work.sources.iter().filter_map(|source| source.old.as_deref()).collect();
+    for (secret, what, public) in [(strategy, "the strategy", &work.spec), (source, "the existing code", &public)] {
+        if let Some(line) = overlap::first_shared_line(behaviour, &secret, public) {
+            faults.push(format!(
+                "From line {line}, the behaviour file shares {} or more words in a row with {what}. \
+                 Say there what a caller can observe, in other words.",
+                overlap::PASSAGE_WORDS
+            ));
+        }
+    }
+    Ok(faults)
+}

@@ -1,0 +1,50 @@
+//! The arguments of `/unslop:generate` and `/unslop:sync`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Debug, Parser)]
+pub struct Request {
+    /// Files, specs or folders to build, with their out-of-date dependencies [default: all]
+    pub paths: Vec<PathBuf>,
+    /// Also build what depends on them
+    #[arg(long)]
+    pub deep: bool,
+    /// Build everything that is out of date, as with no paths
+    #[arg(long, alias = "stale_only")]
+    pub stale_only: bool,
+    /// Take up the open run, or else retry what the last run did not land
+    #[arg(long)]
+    pub resume: bool,
+    /// How many specs are worked on at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    pub max_batch: NonZeroUsize,
+    /// Show the plan and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Replace hand-edited files without asking; they are archived first
+    #[arg(long)]
+    pub force: bool,
+    /// Write whole files anew, without showing the Builder their old text
+    #[arg(long)]
+    pub refactor: bool,
+    /// Have Mason write the tests anew
+    #[arg(long)]
+    pub regenerate_tests: bool,
+    /// These relax lints that unslop-guard does not have.
+    #[arg(long, hide = true, action = clap::ArgAction::Count, aliases = ["force-ambiguous", "force-pseudocode", "force-strategy"])]
+    incremental: u8,
+    /// `generate` stops if any spec is blocked; `sync` builds the others.
+    #[arg(skip)]
+    pub is_sync: bool,
+}
+
+impl Request {
+    pub fn parse(workflow: &str, arguments: &[String]) -> Result<Self, clap::Error> {
+        let name = format!("unslop-guard run start {workflow}");
+        let request = Self::try_parse_from(std::iter::once(&name).chain(arguments))?;
+        Ok(Self { is_sync: workflow == "sync", ..request })
+    }
+}

@@ -1,0 +1,180 @@
+//! Planning: which specs a request means, in what order, and what stops it before it starts.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::gates::Standing;
+use super::job::{Job, Stage};
+use super::{Plan, Request, Settings};
+use crate::freshness::{State, Survey};
+use crate::project::git::{Checkout, Git};
+use crate::project::text::{counted, listed};
+use crate::project::{CONFIG_FILE, RepoPath, home};
+use crate::run::{Context, Outcome, Run, Summary};
+
+impl Plan {
+    /// `Err` is the outcome of a request that needs no run.
+    pub fn make(
+        context: &Context<'_>,
+        cwd: &Path,
+        request: &Request,
+        open: &[Summary],
+    ) -> Result<Result<Self, Outcome>> {
+        let survey = context.survey()?;
+        let settings = Settings {
+            force: request.force,
+            refactor: request.refactor,
+            regenerate_tests: request.regenerate_tests,
+            max_batch: request.max_batch.get(),
+        };
+        let mut plan = Self { settings, jobs: Vec::new(), notes: Vec::new(), is_cleared: false, is_summarised: false };
+        let named = named_specs(context, cwd, request)?;
+        plan.add_jobs(survey, request, named.as_deref());
+
+        let failed = |job: &Job| {
+            if let Stage::Failed(reason) = &job.stage { Some(format!("- {}: {reason}", job.subject)) } else { None }
+        };
+        let blocked: Vec<String> = plan.jobs.iter().filter_map(failed).collect();
+        if request.dry_run {
+            return Ok(Err(Outcome::Done(plan.preview(survey))));
+        }
+        if !blocked.is_empty() && (!request.is_sync || blocked.len() == plan.jobs.len()) {
+            let others =
+                if blocked.len() < plan.jobs.len() { "\n/unslop:sync builds the other specs meanwhile." } else { "" };
+            return Ok(Err(Outcome::Failed(format!("Nothing was built, because of:\n{}{others}", blocked.join("\n")))));
+        }
+        if plan.jobs.is_empty() {
+            let state = if survey.catalog.specs.is_empty() {
+                "there are no specs; write FILE.spec.md beside where FILE should be"
+            } else {
+                "no file is out of date"
+            };
+            plan.notes.insert(0, format!("Nothing to build: {state}."));
+            return Ok(Err(Outcome::Done(plan.notes.join("\n"))));
+        }
+        Ok(match obstacle(context).or_else(|| plan.rival(context, open)) {
+            Some(reason) => Err(Outcome::Failed(reason)),
+            None => Ok(plan),
+        })
+    }
+
+    fn add_jobs(&mut self, survey: &Survey, request: &Request, named: Option<&[usize]>) {
+        let catalog = &survey.catalog;
+        let in_scope = named.map(|named| {
+            let downstream = if request.deep { catalog.ripple(named, &[]).specs } else { Vec::new() };
+            catalog.with_dependencies(named.iter().copied().chain(downstream.into_iter().map(|(index, _)| index)))
+        });
+        let findings = survey.findings_by_spec();
+        // For each spec, the nearest jobs at or above it.
+        let mut nearest = vec![BTreeSet::new(); catalog.specs.len()];
+        for index in catalog.build_order() {
+            let (spec, findings) = (&catalog.specs[index], &findings[index]);
+            let sources = spec.dependencies.iter().copied().chain(catalog.strategy_sources(index));
+            nearest[index] = sources.flat_map(|source| nearest[source].iter().copied()).collect();
+            if in_scope.as_ref().is_some_and(|in_scope| !in_scope[index]) {
+                continue;
+            }
+            let is_named = named.is_some_and(|named| named.contains(&index)) && !request.resume;
+            let is_asked_for =
+                (request.refactor && is_named) || (request.regenerate_tests && (is_named || named.is_none()));
+            let mut job = Job::new(spec, nearest[index].iter().copied().collect(), is_asked_for);
+            match Standing::of(survey, spec, findings) {
+                Standing::Blocked(reason) => job.stage = Stage::Failed(reason),
+                Standing::Unmanaged(note) => {
+                    self.notes.push(note);
+                    continue;
+                }
+                Standing::Current if !is_asked_for => continue,
+                Standing::Current | Standing::OutOfDate => {}
+            }
+            let unapplied =
+                findings.iter().flat_map(|finding| &finding.notes).filter(|note| note.contains("pending change"));
+            self.notes.extend(unapplied.map(|note| format!("Not applied; write it into {} first: {note}", spec.path)));
+            nearest[index] = BTreeSet::from([self.jobs.len()]);
+            self.jobs.push(job);
+        }
+    }
+
+    fn preview(&self, survey: &Survey) -> String {
+        let mut lines =
+            vec![format!("Dry run; nothing was changed. {} in build order:", counted(self.jobs.len(), "spec"))];
+        let findings = survey.findings_by_spec();
+        for (number, job) in self.jobs.iter().enumerate() {
+            let own = survey.catalog.spec_index(job.spec.as_str()).map_or(&[][..], |index| &findings[index]);
+            let state = own.iter().map(|finding| finding.state).max().unwrap_or(State::Fresh);
+            let remark = match &job.stage {
+                Stage::Failed(reason) => format!("; blocked: {reason}"),
+                _ if state == State::Modified && !self.settings.force => {
+                    "; asks before replacing the hand edit".to_owned()
+                }
+                _ if job.after.is_empty() => String::new(),
+                _ => format!("; after {}", listed(job.after.iter().map(|&earlier| &self.jobs[earlier].subject))),
+            };
+            lines.push(format!("{}. {} ({state}{remark})", number + 1, job.subject));
+        }
+        [lines, self.notes.clone()].concat().join("\n")
+    }
+
+    /// Another open run that has yet to finish with one of these specs.
+    fn rival(&self, context: &Context<'_>, open: &[Summary]) -> Option<String> {
+        let own: BTreeSet<&RepoPath> = self.jobs.iter().map(|job| &job.spec).collect();
+        open.iter().filter_map(|run| Run::<Self>::load(context.project, &run.id).ok()).find_map(|run| {
+            let shared = run.plan.jobs.iter().find(|job| !job.is_over() && own.contains(&job.spec))?;
+            Some(format!(
+                "Run {id} is still working on {}. Take it up with `/unslop:sync --resume`, or drop it with `unslop-guard run abort --run {id}`.",
+                shared.subject,
+                id = run.id
+            ))
+        })
+    }
+}
+
+/// The specs that the request names. `None` stands for all.
+fn named_specs(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Option<Vec<usize>>> {
+    let (project, survey) = (context.project, context.survey()?);
+    if request.resume {
+        let last = Summary::last_finished_id(project).and_then(|id| Run::<Plan>::load(project, &id).ok());
+        let unfinished =
+            last.iter().flat_map(|run| &run.plan.jobs).filter(|job| job.blocks_dependents() || !job.is_over());
+        return Ok(Some(unfinished.filter_map(|job| survey.catalog.spec_index(job.spec.as_str())).collect()));
+    }
+    survey.specs_named(cwd, &request.paths)
+}
+
+/// What would make the run fail only after its agents were paid for.
+fn obstacle(context: &Context<'_>) -> Option<String> {
+    let root = context.project.root();
+    let Some(command) = context.config.test_command() else {
+        return Some(format!(
+            "There is no test command. Set `test_command` in {CONFIG_FILE}, or run `unslop-guard init`."
+        ));
+    };
+    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let is_builtin = |word: &str| {
+        [
+            "cd", "exit", "exec", "export", "set", "if", "for", "true", "false", ".", "ulimit", "umask", "unset",
+            "case", "while",
+        ]
+        .contains(&word)
+    };
+    if let Some(program) = command.split_whitespace().next().filter(is_plain).filter(|word| !is_builtin(word))
+        && home::program(program).is_none()
+        && !root.join(program).is_file()
+    {
+        return Some(format!(
+            "The test command starts `{program}`, which is not installed. Install it, or change `test_command` in {CONFIG_FILE}."
+        ));
+    }
+    let Some(checkout) = Checkout::containing(root) else {
+        return Some(
+            "The project is not in a git repository, and a build ends in a commit. Run `git init`.".to_owned(),
+        );
+    };
+    if let Some(operation) = checkout.unfinished_operation() {
+        return Some(format!("A git {operation} is under way. Finish it first."));
+    }
+    let has_identity = Git(root).run(&["var", "GIT_COMMITTER_IDENT"]).is_ok();
+    (!has_identity).then(|| "git does not know who commits. Set user.name and user.email with `git config`.".to_owned())
+}

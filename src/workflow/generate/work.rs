@@ -1,0 +1,312 @@
+//! A job's texts while it is under way. None of them touches the project until the job lands.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+
+use super::gates::{self, Gate};
+use super::job::Stage;
+use super::{Settings, failure, test_paths};
+use crate::freshness::{Finding, State, Survey, stamping};
+use crate::header::{self, Header, Product, hash};
+use crate::project::git::Git;
+use crate::project::{Project, RepoPath, files, text};
+use crate::run::landing::current_hash;
+use crate::run::{Contents, Context};
+use crate::spec::front::{Parts, ProtectedRegion, Question, SpecFields};
+use crate::spec::{Spec, edit, names};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub spec_path: RepoPath,
+    /// The spec as the job found it, and with the person's answers written in.
+    pub found_spec: String,
+    pub spec: String,
+    /// The version that the existing code was built from, if git has it.
+    pub built_spec: Option<String>,
+    /// Why the code is out of date, other than the spec.
+    pub other_causes: Vec<String>,
+    pub sources: Vec<Source>,
+    pub tests: Vec<Tests>,
+    /// The source header's inputs when the job began. A later change to them leaves the result stale.
+    inputs: Header,
+    pub regions: Vec<ProtectedRegion>,
+    /// The hash of each file that the job may replace.
+    pub found: BTreeMap<RepoPath, Option<String>>,
+    pub behaviour_path: RepoPath,
+
+    pub discoveries: Vec<Question>,
+    /// The titles of discoveries that were answered, and whether each was promoted.
+    pub answered: Vec<(String, bool)>,
+    /// The Archaeologist's last texts, accepted or not.
+    pub concrete: Option<String>,
+    pub behaviour: Option<String>,
+    /// The symbols that may change. `None` lets any.
+    pub scope: Option<Vec<String>>,
+    /// The existing code still answers to the spec.
+    pub is_code_current: bool,
+    /// The tests were seen to fail without the code.
+    pub has_failed_first: bool,
+    pub remarks: Vec<String>,
+}
+
+/// Texts are normalised and have no header.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub path: RepoPath,
+    /// The existing text above any protected tail.
+    pub old: Option<String>,
+    /// The Builder edits `old`, and may change only the symbols in scope.
+    pub is_surgical: bool,
+    /// The protected tail, exactly as it was saved.
+    pub tail: Option<String>,
+    pub draft: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Tests {
+    pub path: RepoPath,
+    /// The targets that they are for.
+    pub subjects: Vec<RepoPath>,
+    /// A person's tests are run, and never written.
+    pub is_masons: bool,
+    pub old: Option<String>,
+    pub needs_writing: bool,
+    pub draft: Option<String>,
+}
+
+/// Which version of the targets a copy of the project holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Code {
+    AsItIs,
+    Absent,
+    Drafted,
+}
+
+impl Work {
+    pub fn open(
+        context: &Context<'_>,
+        path: &RepoPath,
+        passed: &[Gate],
+        settings: Settings,
+        is_asked_for: bool,
+    ) -> Result<Self> {
+        let (project, survey) = (context.project, context.survey()?);
+        let spec = survey
+            .catalog
+            .spec_index(path.as_str())
+            .map(|index| &survey.catalog.specs[index])
+            .context("its spec is gone")?;
+        let found_spec = String::from_utf8(files::read(&project.path(path))?)?;
+        let retained = failure::retained(project, path, &found_spec);
+        let regions = survey.catalog.regions(spec);
+        let mut work = Self {
+            spec_path: path.clone(),
+            spec: gates::amended(spec, retained.as_ref().map_or(&found_spec, |kept| &kept.spec), passed)?,
+            found_spec,
+            built_spec: None,
+            other_causes: Vec::new(),
+            sources: Vec::new(),
+            tests: Vec::new(),
+            inputs: stamping::inputs(&survey.snapshot, &survey.catalog, spec, Product::Source),
+            regions: regions.iter().map(|&region| region.clone()).collect(),
+            found: BTreeMap::new(),
+            behaviour_path: behaviour_path(survey, spec),
+            discoveries: Vec::new(),
+            answered: retained.map(|kept| kept.answered).unwrap_or_default(),
+            concrete: None,
+            behaviour: None,
+            scope: None,
+            is_code_current: !(settings.refactor && is_asked_for),
+            has_failed_first: false,
+            remarks: Vec::new(),
+        };
+        work.discoveries = work.fields()?.discovered;
+        for target in &spec.targets {
+            let finding = survey.finding(target).with_context(|| format!("{target} has no state"))?;
+            work.add_source(project, finding, &regions, settings)?;
+        }
+        let writes_anew = settings.regenerate_tests && (is_asked_for || !work.is_code_current);
+        for (path, subjects) in test_paths::choose(context, spec, writes_anew)? {
+            work.add_tests(project, survey.finding(&path), path, subjects, writes_anew)?;
+        }
+        let replaceable = work
+            .sources
+            .iter()
+            .map(|source| source.path.clone())
+            .chain(work.tests.iter().map(|tests| tests.path.clone()));
+        let concretes = survey.catalog.concretes_of(spec).map(|concrete| concrete.path.clone());
+        let replaceable = replaceable.chain(concretes).chain([
+            work.behaviour_path.clone(),
+            names::concrete_beside(path),
+            path.clone(),
+        ]);
+        work.found = replaceable.map(|path| (path.clone(), current_hash(project, &path))).collect();
+        Ok(work)
+    }
+
+    /// The version of the spec that has this hash.
+    fn spec_with_hash(&self, project: &Project, stamped: Option<&str>) -> Option<String> {
+        let is_wanted = |text: &[u8]| stamped.is_some_and(|stamped| hash::matches(stamped, text));
+        let known = [Some(&self.found_spec), self.built_spec.as_ref()]
+            .into_iter()
+            .flatten()
+            .find(|text| is_wanted(text.as_bytes()));
+        known.cloned().or_else(|| {
+            String::from_utf8(
+                Git(project.root()).earlier_text(&self.spec_path, is_wanted).filter(|_| stamped.is_some())?,
+            )
+            .ok()
+        })
+    }
+
+    fn asks_the_same(&self, earlier: Option<&String>) -> bool {
+        earlier.is_some_and(|earlier| edit::differ_only_in_bookkeeping(earlier.as_bytes(), self.spec.as_bytes()))
+    }
+
+    fn add_source(
+        &mut self,
+        project: &Project,
+        finding: &Finding,
+        regions: &[&ProtectedRegion],
+        settings: Settings,
+    ) -> Result<()> {
+        let path = &finding.path;
+        let mut source = Source { path: path.clone(), old: None, is_surgical: false, tail: None, draft: None };
+        let mut built_spec = None;
+        if let Some(saved) = files::read_optional(&project.path(path))? {
+            let found = stamping::locate(project, path, &saved);
+            let tail = stamping::tail_length(&saved, found.as_ref(), regions);
+            let (managed, tail) = saved.split_at(saved.len() - tail.unwrap_or(0));
+            source.old = Some(text::decode(path.as_str(), &header::strip(path.name(), managed))?);
+            source.tail = Some(String::from_utf8(tail.to_vec())?).filter(|tail| !tail.is_empty());
+            built_spec = self
+                .spec_with_hash(project, found.and_then(|found| found.header.spec_hash).as_deref())
+                .filter(|_| !finding.edited);
+            source.is_surgical = built_spec.is_some() && !settings.refactor;
+        }
+        self.other_causes.extend(finding.upstream.iter().map(|changed| format!("{changed} changed")));
+        self.is_code_current &= finding.upstream.is_empty() && self.asks_the_same(built_spec.as_ref());
+        self.built_spec = self.built_spec.take().or(built_spec);
+        self.sources.push(source);
+        Ok(())
+    }
+
+    fn add_tests(
+        &mut self,
+        project: &Project,
+        finding: Option<&Finding>,
+        path: RepoPath,
+        subjects: Vec<RepoPath>,
+        writes_anew: bool,
+    ) -> Result<()> {
+        let saved = files::read_optional(&project.path(&path))?;
+        if saved.is_none() && self.is_code_current && !writes_anew && self.discoveries.is_empty() {
+            return Ok(());
+        }
+        let mut tests = Tests {
+            is_masons: saved.is_none() || finding.is_some(),
+            needs_writing: saved.is_none(),
+            path,
+            subjects,
+            old: None,
+            draft: None,
+        };
+        if let Some((saved, finding)) = saved.zip(finding) {
+            let stamped = stamping::locate(project, &tests.path, &saved).and_then(|found| found.header.spec_hash);
+            tests.needs_writing = writes_anew
+                || finding.edited
+                || !self.asks_the_same(self.spec_with_hash(project, stamped.as_deref()).as_ref());
+            tests.old = Some(text::decode(tests.path.as_str(), &header::strip(tests.path.name(), &saved))?);
+        }
+        self.tests.push(tests);
+        Ok(())
+    }
+
+    pub fn fields(&self) -> Result<SpecFields> {
+        let text = text::decode(self.spec_path.as_str(), self.spec.as_bytes())?;
+        Ok(Parts::split(self.spec_path.as_str(), &text)?.fields(self.spec_path.as_str())?)
+    }
+
+    pub fn needs_mason(&self) -> bool {
+        self.tests.iter().any(|tests| tests.needs_writing)
+    }
+
+    pub fn needs_agents(&self) -> bool {
+        !self.is_code_current || self.needs_mason() || !self.discoveries.is_empty()
+    }
+
+    pub fn stage_after_questions(&self) -> Stage {
+        if self.discoveries.is_empty() { Stage::Projecting } else { Stage::Discovering }
+    }
+
+    pub fn is_first_build(&self) -> bool {
+        self.sources.iter().all(|source| source.old.is_none())
+    }
+
+    pub fn header(&self, product: Product) -> Header {
+        let header = Header {
+            spec_hash: Some(hash::of(self.spec.as_bytes())),
+            generated: Some(crate::project::now()),
+            ..self.inputs.clone()
+        };
+        match product {
+            Product::Source => header,
+            Product::Tests => Header { principles_hash: None, concrete_manifest: BTreeMap::new(), ..header },
+        }
+    }
+
+    pub fn add_providers(&mut self, manifest: BTreeMap<String, String>) {
+        self.inputs.concrete_manifest.extend(manifest);
+    }
+
+    /// The project without this job's tests, against which their effect is measured.
+    pub fn contents_before(&self, context: &Context<'_>, code: Code) -> Result<Contents> {
+        let mut contents = Contents {
+            targets: self.sources.iter().map(|source| source.path.clone()).collect(),
+            ..Contents::default()
+        };
+        let survey = context.survey()?;
+        // A crate that declares a module does not build until the module's file exists.
+        let placeholder = |path: &RepoPath| (path.extension() == "rs").then(Vec::new);
+        let pending = survey
+            .findings
+            .iter()
+            .filter(|finding| finding.state == State::Pending && finding.path.extension() == "rs");
+        contents.changed.extend(pending.map(|finding| (finding.path.clone(), placeholder(&finding.path))));
+        contents.changed.extend(self.tests.iter().map(|tests| (tests.path.clone(), None)));
+        for source in self.sources.iter().filter(|_| code != Code::AsItIs) {
+            let drafted =
+                (code == Code::Drafted).then(|| super::delivery::source_text(context.project, self, source)).flatten();
+            contents
+                .changed
+                .insert(source.path.clone(), drafted.map(|stamped| stamped.text).or_else(|| placeholder(&source.path)));
+        }
+        Ok(contents)
+    }
+
+    /// The project with this job's tests and spec, and without stray copies of its targets.
+    pub fn contents(&self, context: &Context<'_>, code: Code) -> Result<Contents> {
+        let mut contents = self.contents_before(context, code)?;
+        for tests in &self.tests {
+            match super::delivery::tests_text(context.project, self, tests) {
+                Some(stamped) => drop(contents.changed.insert(tests.path.clone(), Some(stamped.text))),
+                None => drop(contents.changed.remove(&tests.path)),
+            }
+        }
+        contents.changed.insert(self.spec_path.clone(), Some(self.spec.clone().into_bytes()));
+        let copies = context.survey()?.findings_of(&self.spec_path).filter(|finding| finding.state == State::Orphaned);
+        contents.changed.extend(copies.filter(|_| code != Code::AsItIs).map(|copy| (copy.path.clone(), None)));
+        Ok(contents)
+    }
+}
+
+/// Beside the spec, unless the project already keeps it under the target's name.
+fn behaviour_path(survey: &Survey, spec: &Spec) -> RepoPath {
+    let by_target =
+        spec.targets.iter().map(|target| target.with_suffix(names::BEHAVIOUR)).find(|path| survey.snapshot.has(path));
+    by_target
+        .filter(|_| spec.targets.len() == 1)
+        .unwrap_or_else(|| names::subject(&spec.path).with_suffix(names::BEHAVIOUR))
+}
