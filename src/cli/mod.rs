@@ -10,6 +10,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::AutoStream;
 use anyhow::{Context as _, Result};
 use clap::Parser;
 
@@ -37,7 +38,7 @@ impl Status {
 /// Where a command was given, and where its output goes.
 struct Console {
     cwd: PathBuf,
-    out: BufWriter<anstream::Stdout>,
+    out: AutoStream<Box<dyn Write>>,
 }
 
 impl Console {
@@ -46,7 +47,7 @@ impl Console {
     }
 
     fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.out, value).map_err(io::Error::from)?;
+        self.out.write_all(&serde_json::to_vec(value)?)?;
         Ok(writeln!(self.out)?)
     }
 }
@@ -76,9 +77,10 @@ fn execute(Arguments { directory, command }: Arguments) -> Result<Status> {
     if let Some(directory) = directory {
         std::env::set_current_dir(&directory).with_context(|| format!("cannot enter {}", directory.display()))?;
     }
-    let mut console =
-        Console { cwd: std::env::current_dir()?, out: BufWriter::with_capacity(64 << 10, anstream::stdout()) };
-    let console = &mut console;
+    // The buffer lies below the filter that drops styles, which writes in small pieces.
+    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(64 << 10, io::stdout()));
+    let out = AutoStream::new(buffered, AutoStream::choice(&io::stdout()));
+    let console = &mut Console { cwd: std::env::current_dir()?, out };
     let status = match command {
         Command::Hook => Status::Passed(crate::hook::main()),
         Command::Init { test_command } => guard::init(console, test_command)?,

@@ -69,6 +69,10 @@ impl Located {
         }
     }
 
+    pub(super) fn is_field_line(line: &[u8]) -> bool {
+        uncomment(&line.to_str_lossy()).is_some_and(|fields| Self::outside(Header::default()).take_fields(fields))
+    }
+
     /// Records a line's fields. `false` if it is not a header line, or repeats one and so belongs to the body.
     fn take_fields(&mut self, line: &str) -> bool {
         let header = &mut self.header;
@@ -128,7 +132,7 @@ impl Located {
         // One tool left out the blank line below the header, and trimmed nothing else.
         let below_blank = body.strip_prefix(b"\n").or(body.strip_prefix(b"\r\n"));
         hash::matches(stored, body)
-            || below_blank.is_some_and(|rest| hash::matches(stored, rest))
+            || below_blank.is_some_and(|rest| hash::exact(&crate::project::text::normalise(rest)) == stored)
             || self.end_line_offset.is_some_and(|start| hash::matches(stored, &text[start..end]))
     }
 }

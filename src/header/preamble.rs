@@ -24,7 +24,9 @@ pub fn length(name: &str, text: &[u8]) -> usize {
         let line = line.trim_ascii();
         // Python and Ruby honour a coding line below one other comment.
         let is_coding = index < 2 && is_coding_line(line) && text[start..].starts_with(b"#");
-        if is_coding || (is_directly_below && must_be_first(&name, extension, index, line)) {
+        let follows_comment = text[start..end].lines().next_back().is_some_and(|last| last.starts_with(b"//"));
+        let ends_constraints = extension == "go" && line.is_empty() && follows_comment;
+        if is_coding || (is_directly_below && (ends_constraints || must_be_first(&name, extension, index, line))) {
             end = offset;
         } else if index > 0 {
             break;

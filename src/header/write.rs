@@ -32,9 +32,14 @@ pub fn stamp(name: &str, plain: &[u8], product: Product, inputs: &Header, tail_l
     let (above, body) = plain.split_at(if syntax.is_some() { preamble::length(name, plain) } else { 0 });
     let has_preamble = !text::normalise(above).is_empty();
     let above = [above, if has_preamble && !above.ends_with(b"\n") { ending.as_bytes() } else { b"" }].concat();
-    // Without a blank line, Go takes the header for the package's documentation, and prose runs into it.
-    let needs_gap = [".go", ".rst", ".mdx"].iter().any(|extension| name.ends_with(extension))
-        && body.lines().next().is_some_and(|line| !line.is_empty());
+    // gofmt wants a blank line below build constraints.
+    let lacks_gap = name.ends_with(".go") && above.lines().next_back().is_some_and(|last| last.starts_with(b"//"));
+    let above = [&above[..], if lacks_gap { ending.as_bytes() } else { b"" }].concat();
+    // Without a blank line, Go takes the header for the package's documentation, prose runs into
+    // it, and a first line that looks like a field becomes one.
+    let is_sensitive = [".go", ".rst", ".mdx"].iter().any(|extension| name.ends_with(extension));
+    let needs_gap = syntax.is_some()
+        && body.lines().next().is_some_and(|line| !line.is_empty() && (is_sensitive || Located::is_field_line(line)));
     let body = [if needs_gap { ending.as_bytes() } else { b"" }, body].concat();
     let managed_length = tail_length.and_then(|tail| body.len().checked_sub(tail)).filter(|&length| length > 0);
     let managed = &body[..managed_length.unwrap_or(body.len())];

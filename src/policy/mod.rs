@@ -60,7 +60,8 @@ pub fn judge(boundary: &Boundary, home: Option<&Project>, access: &Access<'_>) -
     let effect = |effect: &Effect, change: &Change<'_>| {
         let own = boundary.judge(home, effect);
         // A ticket's own files are managed files in a workspace, which nobody else may touch.
-        if own.decision == Decision::Pass { protected::judge(home, effect, change) } else { own }
+        let common = (own.decision == Decision::Pass).then(|| protected::judge(home, effect, change));
+        common.filter(|common| *common != Verdict::PASS).unwrap_or(own)
     };
     let all = |effects: &[Effect]| Verdict::strictest(effects.iter().map(|one| effect(one, &Change::Unknown)));
     let mut judgement =
@@ -102,11 +103,9 @@ pub fn judge(boundary: &Boundary, home: Option<&Project>, access: &Access<'_>) -
 
 fn too_large() -> Verdict {
     let (mebibytes, operators) = (shell::MAX_COMMAND_BYTES >> 20, shell::MAX_OPERATORS);
-    Verdict::deny(
-        "command-too-large",
-        format!(
-            "The command is past the limit of {mebibytes} MiB or {operators} operators and brackets. \
-             Put long text in a file with the Write tool, or split the command."
-        ),
-    )
+    let reason = format!(
+        "The command is past the limit of {mebibytes} MiB or {operators} operators, or is too intricate to judge in time. \
+         Put long text in a file with the Write tool, or split the command."
+    );
+    Verdict::deny("command-too-large", reason)
 }

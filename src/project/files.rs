@@ -1,7 +1,7 @@
 //! Reading with limits, and writing so that an interruption leaves the old file or the new one.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -26,9 +26,10 @@ fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     Ok((file, metadata.len()))
 }
 
-fn read_start(mut file: File, length: u64) -> io::Result<Vec<u8>> {
+/// `read_to_end` would take a file in several small reads, which shows on ten thousand of them.
+fn read_start(file: File, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length as usize);
-    Read::by_ref(&mut file).take(length).read_to_end(&mut bytes)?;
+    while bytes.len() < length as usize && rustix::io::read(&file, rustix::buffer::spare_capacity(&mut bytes))? > 0 {}
     Ok(bytes)
 }
 

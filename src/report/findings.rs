@@ -77,7 +77,7 @@ impl Checked {
             files: &'a [Finding],
         }
         serde_json::to_writer(
-            &mut *out,
+            io::BufWriter::new(&mut *out),
             &Document { ok: self.failures().next().is_none(), summary: self.counts(), files: &self.findings },
         )?;
         writeln!(out)

@@ -15,11 +15,22 @@ const OWNER_FILE: &str = "owner";
 
 /// Creates the folder for a ticket or a run.
 pub(super) fn claim(project: &Project, run: &str, name: &str) -> Result<PathBuf> {
-    let folder = home::workspaces()?.join(name);
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-    created.with_context(|| format!("cannot create {}", folder.display()))?;
-    files::replace(&folder.join(OWNER_FILE), &[run.as_bytes(), b"\n", project.root().as_os_str().as_bytes()].concat())?;
+    let (folder, unfinished) = (home::workspaces()?.join(name), unfinished(run)?);
+    if !folder.exists() {
+        // Made under another name, so that a workspace never exists without its owner.
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&unfinished);
+        created.with_context(|| format!("cannot create {}", folder.display()))?;
+        std::fs::write(
+            unfinished.join(OWNER_FILE),
+            [run.as_bytes(), b"\n", project.root().as_os_str().as_bytes()].concat(),
+        )?;
+        std::fs::rename(unfinished, &folder)?;
+    }
     Ok(folder)
+}
+
+fn unfinished(run: &str) -> Result<PathBuf> {
+    Ok(home::workspaces()?.join(format!("{run}.unfinished")))
 }
 
 fn owner(folder: &Path) -> Option<(String, Project)> {
@@ -81,25 +92,24 @@ pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
 /// Removes this run's folders other than those named, and those of runs that are over or whose project is gone.
 pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
     let workspaces = home::workspaces()?;
+    clear(&unfinished(run)?)?;
     for name in files::names_in(&workspaces) {
         let folder = workspaces.join(&name);
         let is_spent = owner(&folder).is_some_and(|(owner, project)| {
             if owner == run { !kept.contains(&name.as_str()) } else { !Summary::open_ids(&project).contains(&owner) }
         });
         if is_spent {
-            remove_tree(&folder);
+            // A leftover costs only space, and another process may be sweeping too.
+            let _ = discard(&folder, run);
         }
     }
     Ok(())
 }
 
-/// The owner file goes last, so that an interrupted removal is taken up again.
-fn remove_tree(folder: &Path) {
-    let others = files::names_in(folder).into_iter().filter(|name| name != OWNER_FILE);
-    // A leftover costs only space, and another process may be sweeping too.
-    if others.map(|name| clear(&folder.join(name))).filter(Result::is_err).count() == 0 {
-        let _ = files::remove(folder);
-    }
+/// Moved away first, so that a removal that is interrupted leaves no workspace without an owner.
+fn discard(folder: &Path, run: &str) -> Result<()> {
+    std::fs::rename(folder, unfinished(run)?)?;
+    clear(&unfinished(run)?)
 }
 
 /// Removes a folder in which tests may have left read-only folders.

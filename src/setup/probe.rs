@@ -36,7 +36,7 @@ impl Scratch {
         let hook = &hooks["hooks"][name][0]["hooks"][0];
         let variables = [
             ("CLAUDE_PLUGIN_ROOT", plugin),
-            ("CLAUDE_PLUGIN_DATA", &self.base),
+            ("CLAUDE_PLUGIN_DATA", &self.base.join("data")),
             ("CLAUDE_PROJECT_DIR", self.project.root()),
         ];
         let filled = |word: &Value| {

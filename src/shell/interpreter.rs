@@ -55,10 +55,6 @@ impl Interpreter {
         }
     }
 
-    pub fn finish(self) -> Analysis {
-        self.analysis
-    }
-
     /// The command may read and write anything.
     pub fn doubt(&mut self, why: impl Into<String>) {
         let why = why.into();

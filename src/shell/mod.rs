@@ -18,6 +18,8 @@ mod table;
 mod world;
 
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 pub use effect::{Analysis, Effect};
 pub use search::Search;
@@ -26,9 +28,11 @@ use interpreter::Interpreter;
 use stream::Stream;
 use world::World;
 
-pub const MAX_COMMAND_BYTES: usize = 4 << 20;
+pub const MAX_COMMAND_BYTES: usize = 1 << 20;
 /// The most operators and brackets in a command, here-documents included.
 pub const MAX_OPERATORS: usize = 100_000;
+/// How long the analysis of a long command may take.
+pub const MAX_TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 20 } else { 2 });
 
 /// A word of a command line. `None` stands for text that cannot be known, and for any number of words.
 pub type Arg = Option<String>;
@@ -40,36 +44,35 @@ pub enum Interest {
     ReadsAndWrites,
 }
 
-/// The command is past [`MAX_COMMAND_BYTES`] or [`MAX_OPERATORS`].
+/// The command is past [`MAX_COMMAND_BYTES`], [`MAX_OPERATORS`] or [`MAX_TIME`].
 #[derive(Debug, PartialEq, Eq)]
 pub struct TooLarge;
 
 pub fn analyse(command: &str, cwd: &Path, interest: Interest) -> Result<Analysis, TooLarge> {
-    if command.len() > MAX_COMMAND_BYTES {
+    /// No nesting of this many operators is slow or deep.
+    const FEW_OPERATORS: usize = 32;
+    const FEW_BYTES: usize = 16 << 10;
+    const STACK_PER_OPERATOR: usize = if cfg!(debug_assertions) { 24 << 10 } else { 4 << 10 };
+
+    let keywords: usize = ["time", "coproc"].iter().map(|keyword| command.matches(keyword).count()).sum();
+    // The parser's frames for these two are several times the size of others.
+    let operators = 8 * keywords + command.bytes().filter(|byte| b"|&({[`!".contains(byte)).count();
+    if command.len() > MAX_COMMAND_BYTES || operators > MAX_OPERATORS {
         return Err(TooLarge);
     }
-    let run = || {
-        let mut interpreter = Interpreter::new(interest);
-        interpreter.script(command, World::at(cwd), &Stream::UNKNOWN);
-        interpreter.finish()
-    };
-    let operators = command.bytes().filter(|byte| b"|&({[`!".contains(byte)).count();
-    if operators > MAX_OPERATORS {
-        return Err(TooLarge);
+    if operators <= FEW_OPERATORS && command.len() <= FEW_BYTES {
+        return Ok(interpret(command, cwd, interest));
     }
-    Ok(with_stack_for(operators, run))
+    // On some nestings the parser recurses without a limit, or takes quadratic time. A stack
+    // overflow cannot be caught, and a parse cannot be interrupted, only left behind.
+    let (command, cwd, (sender, receiver)) = (command.to_owned(), cwd.to_owned(), mpsc::channel());
+    let thread = std::thread::Builder::new().stack_size((16 << 20) + operators * STACK_PER_OPERATOR);
+    thread.spawn(move || sender.send(interpret(&command, &cwd, interest))).map_err(|_| TooLarge)?;
+    receiver.recv_timeout(MAX_TIME).map_err(|_| TooLarge)
 }
 
-/// The parser recurses on some nestings without a limit, and a stack overflow cannot be caught.
-fn with_stack_for<T: Send>(operators: usize, work: impl FnOnce() -> T + Send) -> T {
-    const FITS_ANY_STACK: usize = 64;
-    const BYTES_PER_OPERATOR: usize = if cfg!(debug_assertions) { 16 << 10 } else { 2 << 10 };
-    if operators <= FITS_ANY_STACK {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size((16 << 20) + operators * BYTES_PER_OPERATOR);
-        let result = thread.spawn_scoped(scope, work).expect("the system can start a thread").join();
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+fn interpret(command: &str, cwd: &Path, interest: Interest) -> Analysis {
+    let mut interpreter = Interpreter::new(interest);
+    interpreter.script(command, World::at(cwd), &Stream::UNKNOWN);
+    interpreter.analysis
 }

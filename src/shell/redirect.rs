@@ -47,6 +47,15 @@ impl Interpreter {
         let word = match &redirect.target {
             RedirectTarget::Word(word) => word,
             RedirectTarget::Heredoc(heredoc) => {
+                // The parser can miss what a line's second here-document runs.
+                let (source, at) = (&self.source, redirect.span.start.offset());
+                if source
+                    .get(..at)
+                    .and_then(|before| before.rsplit('\n').next())
+                    .is_some_and(|line| line.contains("<<"))
+                {
+                    self.doubt("a line in it has two here-documents");
+                }
                 let text = self.heredoc(heredoc, world);
                 if is_stdin {
                     wiring.stdin = Stream::of(text);
@@ -121,7 +130,6 @@ impl Interpreter {
                 let value = match part {
                     HeredocBodyPart::Literal(literal) => {
                         let written = literal.syntax_str(&source, span);
-                        // The parser can miss a substitution in a line's second here-document.
                         if expand::hides_command(written) {
                             self.doubt("a here-document in it may run a command");
                         }

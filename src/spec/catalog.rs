@@ -185,6 +185,7 @@ impl Catalog {
             let members = listed(cycle.iter().map(|&index| &self.specs[index].path));
             for index in cycle {
                 let spec = &mut self.specs[index];
+                spec.is_in_cycle = true;
                 spec.problems.push(cycle_problem(&spec.path, "depends-on", &members));
             }
         }

@@ -13,10 +13,11 @@ pub struct Spec {
     pub approval: Approval,
     /// The files that it manages.
     pub targets: Vec<RepoPath>,
-    /// Indices of the specs in `depends-on`. The catalog fills in this and `concrete`.
+    /// Indices of the specs in `depends-on`. The catalog fills in this and the next two.
     pub dependencies: Vec<usize>,
     /// Indices of the concrete specs that lower it.
     pub concrete: Vec<usize>,
+    pub is_in_cycle: bool,
     pub problems: Vec<Problem>,
 }
 

@@ -79,7 +79,7 @@ impl Catalog {
     }
 
     /// Dependencies first, then the smallest path. A strategy edge gives way where it contradicts
-    /// `depends-on`; members of a cycle, and their dependents, come last.
+    /// `depends-on`. The members of a cycle come as late as they can, but before their dependents.
     pub fn build_order(&self) -> Vec<usize> {
         let count = self.specs.len();
         let (dependents, consumers) = (self.dependents(), reversed(count, |index| self.strategy_sources(index)));
@@ -89,8 +89,9 @@ impl Catalog {
 
         let entry = |index: usize, unsupplied: &[usize]| Reverse((unsupplied[index] > 0, index));
         let mut ready: BinaryHeap<_> = (0..count).filter(|&i| unmet[i] == 0).map(|i| entry(i, &unsupplied)).collect();
+        let mut in_cycles = (0..count).filter(|&index| self.specs[index].is_in_cycle);
         let (mut order, mut placed) = (Vec::with_capacity(count), vec![false; count]);
-        while let Some(Reverse((_, index))) = ready.pop() {
+        while let Some(index) = ready.pop().map(|Reverse((_, index))| index).or_else(|| in_cycles.next()) {
             if std::mem::replace(&mut placed[index], true) {
                 continue;
             }
@@ -100,7 +101,6 @@ impl Catalog {
             let freed = dependents[index].iter().chain(&consumers[index]).filter(|&&next| unmet[next] == 0);
             ready.extend(freed.map(|&next| entry(next, &unsupplied)));
         }
-        order.extend((0..count).filter(|&index| !placed[index]));
         order
     }
 

@@ -39,11 +39,15 @@ pub fn refresh(context: &Context<'_>, job: usize) -> Result<Option<Landing>> {
         Checkout::containing(project.root()).map(|checkout| checkout.common_dir().join("info/exclude"))
     {
         let rule = format!("**/{FILE}");
-        if !std::fs::read_to_string(&exclude).is_ok_and(|rules| rules.lines().any(|line| line == rule)) {
+        let names_it = |file| std::fs::read_to_string(file).is_ok_and(|rules| rules.contains(path.name()));
+        if !names_it(&exclude) && !names_it(&project.path(".unslop/.gitignore")) {
             exclude.parent().map(std::fs::create_dir_all).transpose()?;
             write!(std::fs::File::options().append(true).create(true).open(&exclude)?, "\n{rule}\n")?;
         }
     }
-    files::replace(&project.path(FILE), text.as_bytes())?;
+    // Staged in our own folder, so that a kill leaves no stray file where git looks.
+    let staged = project.state_path(&format!("{}.summary", context.run));
+    files::replace(&staged, text.as_bytes())?;
+    std::fs::rename(staged, project.path(FILE))?;
     Ok(None)
 }

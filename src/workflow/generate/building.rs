@@ -112,7 +112,7 @@ fn task(context: &Context<'_>, work: &Work) -> Result<String> {
     let mut parts = vec!["Write the code that the spec describes, so that the tests pass:".to_owned()];
     parts.extend(work.sources.iter().map(|source| facts::target_line(context.project, &source.path)));
     parts.push(format!(
-        "\n{} Write no tests and no header comment; a header is added each time you save.",
+        "\n{} Write no tests. The guard puts a header comment on your files; neither write one nor mind it.",
         facts::runner_line(context)
     ));
     if work.sources.iter().any(|source| source.is_surgical) {

@@ -113,7 +113,11 @@ fn node_setup(project: &Project, target: &RepoPath) -> Option<String> {
     let is_module = package["type"] == "module" || matches!(target.extension(), "mjs" | "mts" | "ts" | "tsx");
     Some(format!(
         "{}, tested with {runner}",
-        if is_module && target.extension() != "cjs" { "an ES module" } else { "a CommonJS module" }
+        if is_module && target.extension() != "cjs" {
+            "an ES module, imported by a relative path"
+        } else {
+            "a CommonJS module"
+        }
     ))
 }
 

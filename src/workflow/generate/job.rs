@@ -202,6 +202,13 @@ impl Job {
             Review::TurnedDown(feedback) => {
                 let reason =
                     format!("{} was turned down {TRIES} times. The last time: {feedback}", ticket.role.title());
+                let is_narrowed = ticket.role == Role::Builder && work.scope.is_some();
+                let reason = reason
+                    + if is_narrowed {
+                        "\nIf the scope was too narrow, `--refactor` rewrites the whole file."
+                    } else {
+                        ""
+                    };
                 self.fail(context, Some(ticket.role), reason).map(|()| Some(feedback))
             }
             Review::Hopeless(reason) => self.fail(context, None, reason.clone()).map(|()| Some(reason)),

@@ -20,10 +20,10 @@ const CONCRETE_FORMAT: &str = "The concrete spec, for the Builder. Markdown with
     add `## Pattern` or `## Lowering Notes` if they help. Open it with frontmatter that holds `complexity: low`, `medium` or `high`.";
 const BEHAVIOUR_FORMAT: &str = "The behaviour file, for Mason, who will see nothing else. Valid YAML; quote any value that holds `: ` or `#`, \
     or starts with a backtick or bracket. Keys: `behaviour` (one sentence), `interface` (how to import each public name, with its \
-    full signature), `constraints` (a list of `given`, `when`, `then`), and optionally `errors`, `invariants`, `properties`, `notes`.";
+    full signature), `constraints` (a list of `given`, `when`, `then`), and optionally `errors`, `invariants`, `properties` and `notes`. Below these keys, any clear shape will do.";
 const DISCOVERED_FORMAT: &str = "Optional, and usually not needed. A YAML list of `title`, `observation` and `question`: each a \
     requirement that correct code needs and the spec does not state. In `observation`, state the gap. Make `question` a yes-or-no \
-    question that proposes one rule. The run stops until the user has answered each.";
+    question that proposes one rule. If you write this file, skip the others: the user answers, and the spec is then projected afresh.";
 
 pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let (project, survey) = (context.project, context.survey()?);
@@ -45,6 +45,10 @@ pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let lasting = strategy::lasting(context, work)?;
     let about = "The project's concrete spec for this code, with what it inherits. Keep to it where the spec allows.";
     inputs.extend(lasting.map(|text| loose(FileKind::Impl, "existing.impl.md", about, Some(text))));
+    // Without it, each projection could settle an open point differently from the code that exists.
+    let about = "The behaviour file of the last build. Keep its interface and its decisions wherever the spec still allows them.";
+    let earlier = read_text(project, &work.behaviour_path).filter(|_| !work.is_first_build());
+    inputs.extend(earlier.map(|text| loose(FileKind::Behaviour, "earlier.behaviour.yaml", about, Some(text))));
     inputs.extend(facts::guidance(project, &targets));
     inputs.push(loose(
         FileKind::Files,
@@ -91,7 +95,7 @@ fn task(context: &Context<'_>, work: &Work) -> Result<String> {
     let non_goals = work.fields()?.non_goals();
     if !non_goals.is_empty() {
         parts.push(
-            "\nQuote each non-goal word for word in both files: under `## Exclusions`, and as a `MUST NOT` invariant."
+            "\nQuote each non-goal word for word, twice: in the concrete spec under `## Exclusions`, and in the behaviour file as an entry of `invariants` that starts `MUST NOT`."
                 .to_owned(),
         );
         parts.extend(non_goals.iter().map(|goal| format!("- {goal}")));

@@ -1,0 +1,188 @@
+//! Nothing of the user's is lost, whatever happens to a run.
+
+use std::os::unix::process::CommandExt;
+
+use serde_json::Value;
+
+use crate::support::play::{script, text, tickets};
+use crate::support::{BINARY, Done, Repo, assert_has, real_program};
+
+/// A project with a staged change, an unstaged one on top of it, and an untracked file.
+fn busy(entries: &[&str]) -> Repo {
+    let repo = Repo::for_scripts(entries);
+    repo.shell("echo one > notes && git add notes && git commit -qm Notes && echo two >> notes && git add notes && echo three >> notes && echo x > loose").ok();
+    repo
+}
+
+/// All that a user can see of their project, less the times.
+fn picture(repo: &Repo) -> String {
+    let script = "git status --porcelain --untracked-files=all; git diff --cached; git diff; git log --format=%s --patch; ls .git/*.lock; unslop-guard check";
+    repo.shell(&format!("({script}) 2>&1 | sed -E 's/generated:[^ ]*//; /^index /d'")).out
+}
+
+fn ready_to_land(repo: &Repo) {
+    repo.hand_in(&repo.ticket_for("builder", script), &script);
+}
+
+#[test]
+fn only_the_runs_files_are_committed_and_hooks_run() {
+    let repo = busy(&["a"]);
+    repo.write_script(
+        ".git/hooks/pre-commit",
+        "git diff --cached --name-only > ../seen && unslop-guard check --staged",
+    );
+    repo.generate(script).done();
+    assert_eq!(repo.read("../seen"), "a.sh\na.sh.behaviour.yaml\ntests/test_a.sh\n");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "MM notes\n?? loose");
+    assert_eq!(repo.git(&["show", ":notes"]), "one\ntwo");
+}
+
+#[test]
+fn a_refused_commit_is_undone_whole_and_the_work_is_kept() {
+    for hook in ["echo No thanks; exit 1", "echo '# tidied' >> a.sh; echo No thanks; exit 1"] {
+        let repo = busy(&["a"]);
+        repo.write_script(".git/hooks/pre-commit", hook);
+        let before = picture(&repo);
+        assert_has(repo.generate(script).failed(), "No thanks");
+        assert!(picture(&repo) == before && !repo.has("tests"), "{}", picture(&repo));
+        assert_eq!(repo.read(".unslop/last-failure/a.sh.spec.md.drafts/a.sh.draft"), "echo a.sh\n");
+    }
+}
+
+#[test]
+fn a_target_written_during_the_run_is_left_alone() {
+    let repo = Repo::for_scripts(&["a"]);
+    ready_to_land(&repo);
+    repo.write("a.sh", "mine\n");
+    assert_has(text(&repo.run(&["next"]), "reason"), "a.sh was changed while the run was going");
+    assert_eq!((repo.read("a.sh"), repo.git(&["status", "--porcelain"])), ("mine\n".into(), "?? a.sh".into()));
+}
+
+#[test]
+fn a_spec_edited_during_the_run_keeps_its_edit_and_shows_as_stale() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.append("a.sh.spec.md", "Before.\n");
+    ready_to_land(&repo);
+    repo.append("a.sh.spec.md", "During.\n");
+    assert_has(text(&repo.run(&["next"]), "summary"), "edited during the run");
+    assert!(
+        repo.git(&["show", "HEAD:a.sh.spec.md"]).ends_with("Before.")
+            && repo.read("a.sh.spec.md").ends_with("During.\n")
+    );
+    assert_eq!((repo.state("a.sh"), repo.git(&["status", "--porcelain"])), ("stale".into(), " M a.sh.spec.md".into()));
+}
+
+#[test]
+fn it_lands_in_a_repository_without_commits_and_around_ignored_files() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.shell("rm -rf .git && git init -q && echo '*.behaviour.yaml' > .gitignore").ok();
+    repo.generate(script).done();
+    assert_eq!(repo.committed_files(), ["a.sh", "a.sh.spec.md", "tests/test_a.sh"]);
+}
+
+#[test]
+fn it_waits_out_a_merge_and_a_locked_index() {
+    for (obstacle, message) in [(".git/MERGE_HEAD", "merge is under way"), (".git/index.lock", "run next")] {
+        let repo = busy(&["a"]);
+        ready_to_land(&repo);
+        repo.write(obstacle, "");
+        assert_has(repo.guard(&["run", "next"]).err, message);
+        repo.remove(obstacle);
+        assert_eq!(repo.run(&["next"])["next"], "done");
+        assert_eq!(
+            (repo.git(&["status", "--porcelain"]), repo.git(&["rev-list", "--count", "HEAD"])),
+            ("MM notes\n?? loose".into(), "3".into())
+        );
+    }
+}
+
+#[test]
+fn killing_git_too_in_mid_commit_can_be_resumed_or_aborted() {
+    let undisturbed = busy(&["a"]);
+    let before = picture(&undisturbed);
+    undisturbed.generate(script).done();
+    for (hook, step, expected) in [
+        ("pre-commit", "next", picture(&undisturbed)),
+        ("post-commit", "next", picture(&undisturbed)),
+        ("pre-commit", "abort", before),
+    ] {
+        let repo = busy(&["a"]);
+        ready_to_land(&repo);
+        repo.write_script(format!(".git/hooks/{hook}"), "rm \"$0\"; kill -9 0");
+        assert_eq!(repo.command(BINARY).args(["run", "next"]).process_group(0).output().unwrap().status.code(), None);
+        repo.run(&[step]);
+        assert_eq!(picture(&repo), expected, "{hook} {step}");
+    }
+}
+
+/// Runs a step under strace, which sends SIGKILL on entering the `nth` call of one system call.
+fn killed_at(repo: &Repo, step: &[&str], call: &str, nth: usize) -> Option<Value> {
+    let mut strace = repo.command(real_program("strace"));
+    strace.args([
+        "-o",
+        "/dev/null",
+        "-e",
+        &format!("trace=?{call}"),
+        "-e",
+        &format!("inject=?{call}:signal=KILL:when={nth}"),
+        BINARY,
+        "run",
+    ]);
+    let done = Done::from(strace.args(step).output().unwrap());
+    (done.code == 0).then(|| done.json())
+}
+
+#[test]
+fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
+    let prepare = || {
+        let repo = busy(&["a"]);
+        repo.generate(crate::support::play::except(script, "source", "printf a.sh\n")).done();
+        repo.append("a.sh.spec.md", "More.\n");
+        repo
+    };
+    let repo = prepare();
+    let mut kills = 0;
+    let (save, restore) = (
+        "rm -rf ../saved; mkdir ../saved; cp -a . ../saved/project; cp -a ~/.cache ../saved/",
+        "rm -rf ~/.cache; find . -mindepth 1 -delete; cp -a ../saved/project/. .; cp -a ../saved/.cache ~",
+    );
+    let undisturbed = prepare();
+    undisturbed.generate(script).done();
+    let expected = picture(&undisturbed);
+
+    // Every change of state ends in one of these calls, or is a git command that is waited for.
+    let calls = ["rename", "renameat", "renameat2", "unlink", "wait4"];
+    for step in [&["start", "generate"][..], &["next"], &["next"], &["next"]] {
+        repo.shell(save).ok();
+        for call in calls {
+            for nth in 1.. {
+                let survived = killed_at(&repo, step, call, nth).is_some();
+                if !survived {
+                    kills += 1;
+                    assert_eq!(
+                        repo.git(&["show", ":notes"]) + &repo.read("notes") + &repo.read("loose"),
+                        "one\ntwoone\ntwo\nthree\nx\n"
+                    );
+                    repo.play(step, script).done();
+                    assert_eq!(picture(&repo), expected, "killed in {step:?} at {call} {nth}");
+                    assert_eq!(
+                        repo.shell("find ~/.cache -mindepth 2; ls .unslop/run/tickets .unslop/run/open | grep json")
+                            .out,
+                        "",
+                        "{step:?} {call} {nth}"
+                    );
+                }
+                repo.shell(restore).ok();
+                if survived {
+                    break;
+                }
+            }
+        }
+        let directive = repo.run(step);
+        if directive["next"] == "dispatch" {
+            tickets(&directive).iter().for_each(|ticket| repo.hand_in(ticket, &script));
+        }
+    }
+    println!("{kills} kills");
+    assert!(kills > 60 && picture(&repo) == expected, "{kills}");
+}
