@@ -17,7 +17,7 @@ use clap::Parser;
 use crate::project::config::Config;
 use crate::project::{Project, text};
 use crate::run::workspace;
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, RunStep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
@@ -73,7 +73,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn execute(Arguments { directory, command }: Arguments) -> Result<Status> {
+fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status> {
+    // The parser hands a workflow all that follows its name.
+    if let Command::Run { step: RunStep::Start { arguments, .. }, .. } = &mut command
+        && let Some(at) = arguments.windows(2).position(|pair| pair[0] == "-C")
+    {
+        directory = arguments.drain(at..at + 2).nth(1).map(PathBuf::from);
+    }
     if let Some(directory) = directory {
         std::env::set_current_dir(&directory).with_context(|| format!("cannot enter {}", directory.display()))?;
     }

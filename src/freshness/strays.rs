@@ -25,6 +25,8 @@ pub(super) fn find(snapshot: &Snapshot, stamps: &Stamps, catalog: &mut Catalog) 
             None => Located::find(path.name(), &snapshot.read_head(path.as_str(), HEAD_BYTES).ok()?)?,
         };
         let (spec, kind) = (named_spec(path, &found.header, |spec| snapshot.has(spec)), product(path, &found.header));
+        let is_nameless = found.header.spec.is_empty() && kind == Product::Tests;
+        let spec = is_nameless.then(|| tested_spec(catalog, path, &found.header)).flatten().unwrap_or(spec);
         // Documents quote headers. Only a test's header has no other way to be found once displaced.
         let is_displaced_test = kind == Product::Tests && names::is_test(path) && snapshot.has(&spec);
         let is_adoptable = || catalog.spec_index(spec.as_str()).is_some_and(|at| can_adopt(snapshot, catalog, at));
@@ -40,6 +42,14 @@ pub(super) fn find(snapshot: &Snapshot, stamps: &Stamps, catalog: &mut Catalog) 
         _ => true,
     });
     strays
+}
+
+/// For a test whose header names no spec: the one with its hash, or else the one for a file of its name.
+fn tested_spec(catalog: &Catalog, tests: &RepoPath, header: &Header) -> Option<RepoPath> {
+    let stem = tests.stem().trim_start_matches("test_").trim_end_matches("_test").trim_end_matches(".test");
+    let by_hash = catalog.specs.iter().find(|spec| Some(&spec.hash) == header.spec_hash.as_ref());
+    let by_name = || catalog.specs.iter().find(|spec| spec.targets.iter().any(|target| target.stem() == stem));
+    by_hash.or_else(by_name).map(|spec| spec.path.clone())
 }
 
 /// `types.spec.md` names no file of its own, and a broken spec names none that we can read.

@@ -53,6 +53,8 @@ pub fn prepare(command: &mut Command, gate: &Gate<'_>) -> Result<()> {
     command.env("GOFLAGS", extended("GOFLAGS", " ", "-v -buildvcs=false".as_ref()));
 
     let hooks = site.scratch.join("python");
+    // Confined code may have left a link here, and we are not confined.
+    files::remove(&hooks)?;
     files::replace(&hooks.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes())?;
     let checkout = Checkout::containing(project.root()).map_or(project.root().to_owned(), |found| found.top);
     command.env("PYTHONPATH", extended("PYTHONPATH", ":", hooks.as_os_str()));

@@ -54,8 +54,15 @@ impl Located {
     fn read_from(text: &[u8], start: usize) -> Option<Self> {
         let start = if start == 0 && text.starts_with(BOM) { BOM.len() } else { start };
         let mut line = next_line(text, start);
-        let spec = marker_line(&text[line.clone()].to_str_lossy())?;
+        let first = text[line.clone()].to_str_lossy();
+        let after_marker = MARKERS.iter().find_map(|marker| uncomment(&first)?.strip_prefix(marker))?;
+        let named = after_marker.split_once("Edit ").and_then(|(_, rest)| rest.rsplit_once(" instead"));
+        let spec = named.map(|(spec, _)| decode(spec.trim())).unwrap_or_default();
         let mut found = Self { lines: line.clone(), ..Self::outside(Header { spec, ..Header::default() }) };
+        let is_bare = after_marker.is_empty() || after_marker.trim_start().starts_with(['-', '—']);
+        if named.is_none() && !found.take_fields(after_marker) && !is_bare {
+            return None;
+        }
         loop {
             line = next_line(text, line.end);
             let content = text[line.clone()].to_str_lossy();
@@ -153,17 +160,6 @@ fn uncomment(line: &str) -> Option<&str> {
     let content = wordy_opener.unwrap_or_else(|| line.trim_start_matches(|c| "#/<!-*;%({'\".".contains(c)));
     let closed = CLOSERS.iter().find_map(|closer| content.strip_suffix(closer));
     (content.len() < line.len()).then(|| closed.unwrap_or(content).trim())
-}
-
-/// The spec that a marker line names, or an empty string if it names none.
-fn marker_line(line: &str) -> Option<String> {
-    let content = uncomment(line)?;
-    let rest = MARKERS.iter().find_map(|marker| content.strip_prefix(marker))?;
-    let named = rest.split_once("Edit ").and_then(|(_, rest)| rest.rsplit_once(" instead"));
-    match named {
-        Some((spec, _)) => Some(decode(spec.trim())),
-        None => (rest.is_empty() || rest.trim_start().starts_with(['-', '—'])).then(String::new),
-    }
 }
 
 fn decode(path: &str) -> String {

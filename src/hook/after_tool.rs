@@ -10,11 +10,10 @@ use super::event::Event;
 use super::reply::Reply;
 use super::{dispatch, tools};
 use crate::freshness::watch::{self, Damage, Moment};
-use crate::policy::{Access, Role};
+use crate::policy::{self, Access, Boundary, Decision, Role};
 use crate::project::text::listed;
 use crate::project::{Project, resolve};
 use crate::run::{Ticket, attendance, consent};
-use crate::shell::{self, Interest};
 
 pub fn handle(event: &Event<'_>) -> Result<Reply> {
     let has_failed = event.hook_event_name == "PostToolUseFailure";
@@ -83,20 +82,16 @@ fn audit(event: &Event<'_>) -> Result<Reply> {
     let mark = consent::mark_path(&project, &event.tool_use_id);
     let start = match watch::changed_at(&mark) {
         Some(marked) => std::fs::remove_file(&mark).map(|()| marked)?,
-        None if may_write_unseen(&tools::access(event, &input, &cwd)?) => estimated_start(event),
+        None if may_write_unseen(&project, &tools::access(event, &input, &cwd)?) => estimated_start(event),
         None => return Ok(Reply::Silence),
     };
     Ok(report(&project, &watch::damage_since(&project, start)?))
 }
 
-fn may_write_unseen(access: &Access<'_>) -> bool {
-    match access {
-        Access::Shell { command, cwd } => {
-            shell::analyse(command, cwd, Interest::Writes).map_or(true, |found| !found.is_read_only())
-        }
-        Access::Unknown { suggested, .. } => !suggested.is_empty(),
-        _ => false,
-    }
+/// For a call that left no mark. One that was understood needs no audit, unless it should have been refused.
+fn may_write_unseen(project: &Project, access: &Access<'_>) -> bool {
+    let judgement = policy::judge(&Boundary::OPEN, Some(project), access);
+    judgement.needs_audit || judgement.verdict.decision == Decision::Deny
 }
 
 fn estimated_start(event: &Event<'_>) -> Moment {

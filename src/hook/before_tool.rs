@@ -43,25 +43,26 @@ fn decide(event: &Event<'_>, standing: &Standing, access: &Access<'_>) -> Result
     if let Access::Delegate { .. } = access {
         return dispatch::before(event, project);
     }
-    let Some(project) = project else { return Ok(Reply::Verdict(judgement.verdict)) };
+    let Some(project) = project else { return with_consent(event, standing, judgement).map(Reply::Verdict) };
     match tool {
         "AskUserQuestion" => return dispatch::before_question(event, project),
         "CronCreate" | "ScheduleWakeup" => return Ok(Reply::Verdict(scheduled_prompt(event))),
-        _ if tools::runs_shell(tool) => consent::revoke_permit(project, &event.session_id),
+        // A role's command must not take away the permit of one that the main conversation is starting.
+        _ if tools::runs_shell(tool) && standing.ticket.is_none() => consent::revoke_permit(project, &event.session_id),
         _ => {}
     }
     if judgement.needs_audit {
         // Without the mark, the audit falls back on the duration that Claude Code reports.
         let _ = mark_start(event, project);
     }
-    Ok(Reply::Verdict(with_consent(event, standing, project, judgement)?))
+    Ok(Reply::Verdict(with_consent(event, standing, judgement)?))
 }
 
 /// Adds the verdict on each call of `unslop-guard` in a command.
-fn with_consent(event: &Event<'_>, standing: &Standing, project: &Project, judgement: Judgement) -> Result<Verdict> {
+fn with_consent(event: &Event<'_>, standing: &Standing, judgement: Judgement) -> Result<Verdict> {
     let Judgement { verdict, guard_calls, stands_alone, .. } = judgement;
     let mut verdicts = if stands_alone && verdict.decision == Decision::Pass { Vec::new() } else { vec![verdict] };
-    for call in &guard_calls {
+    for (call, project) in &guard_calls {
         let by_person = |run: &str| Summary::load(project, run).is_ok_and(|run| run.by_person);
         verdicts.push(match (call, &standing.ticket) {
             // `exec` runs any command, so the user's permission rules decide on it.
@@ -114,7 +115,7 @@ pub fn explain(project: &Project, event: &[u8]) -> Result<Verdict> {
         (None, None) => policy::Boundary::OPEN,
     };
     let judgement = policy::judge(&boundary, Some(project), &access);
-    let needs_person = judgement.guard_calls.iter().filter(|call| call.needs_person()).map(|_| {
+    let needs_person = judgement.guard_calls.iter().filter(|(call, _)| call.needs_person()).map(|_| {
         Verdict::ask("needs-person", "Only a person may decide this, so the hook asks unless it saw them say so.")
     });
     Ok(Verdict::strictest(std::iter::once(judgement.verdict).chain(needs_person)))

@@ -17,7 +17,9 @@ pub use before_tool::explain;
 use event::Event;
 use reply::Reply;
 
+use crate::policy::Verdict;
 use crate::project::{Project, home, resolve};
+use crate::run::refusals;
 
 pub const MAX_EVENT_BYTES: u64 = 64 << 20;
 /// To Claude Code, this exit code blocks the call and shows standard error to the model.
@@ -84,10 +86,19 @@ fn handle(event: &Event<'_>) -> Result<Reply> {
 /// Fails closed in an unslop project, and open everywhere else.
 fn fail(cause: &str) -> u8 {
     let folders = std::env::current_dir().ok().into_iter().chain(home::path_variable("CLAUDE_PROJECT_DIR"));
-    if !folders.map(|folder| resolve::follow(&folder)).any(|folder| Project::containing(&folder).is_some()) {
+    let Some(project) = folders.into_iter().find_map(|folder| Project::containing(&resolve::follow(&folder))) else {
         return 0;
-    }
+    };
     let blocks = GUARDS_A_CALL.load(Ordering::Relaxed);
+    if blocks {
+        // A crash's message can quote the input, so the log does not get it.
+        let _ = refusals::record(
+            &project,
+            "unknown",
+            "unknown",
+            &Verdict::deny("guard-fault", "The event could not be judged."),
+        );
+    }
     let consequence = if blocks { "so the call is blocked" } else { "and did nothing" };
     eprintln!(
         "unslop-guard could not handle this event, {consequence}: {cause}. \

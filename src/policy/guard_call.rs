@@ -1,5 +1,8 @@
 //! What a command line asks of `unslop-guard` itself, or of Claude Code.
 
+use std::path::Path;
+
+use crate::project::{Project, resolve};
 use crate::shell::{Arg, Effect};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,9 +14,7 @@ pub enum GuardCall {
     },
     Hook,
     /// `run next` or `run status`.
-    Step {
-        folder: Option<String>,
-    },
+    Step,
     Start {
         workflow: String,
         arguments: Vec<String>,
@@ -30,10 +31,16 @@ pub enum GuardCall {
 }
 
 impl GuardCall {
-    pub fn of(effect: &Effect) -> Option<Self> {
+    /// The call in an effect, with the project that it acts on. Outside any project it is no concern of ours.
+    pub fn of(effect: &Effect, home: Option<&Project>) -> Option<(Self, Project)> {
         match effect {
-            Effect::Guard(words) => Some(Self::parse(words)),
-            Effect::Claude(words) => Self::of_claude(words),
+            Effect::Guard { cwd, words } => {
+                let call = Self::parse(words);
+                // A role's call names its ticket, and its folder may be a workspace.
+                let addressed = cwd.as_deref().filter(|_| !matches!(call, Self::Confined { .. }));
+                Some((call, addressed.and_then(|cwd| project_addressed(cwd, words)).or_else(|| home.cloned())?))
+            }
+            Effect::Claude(words) => Self::of_claude(words).zip(home.cloned()),
             _ => None,
         }
     }
@@ -53,19 +60,18 @@ impl GuardCall {
                 is_gate: verb == "gate",
             };
         }
-        let (mut plain, mut folder, mut text) = (Vec::new(), None, None);
+        let (mut plain, mut text) = (Vec::new(), None);
         let mut words = words.iter().map(Option::as_deref);
         let mut is_partly_unknown = false;
         while let Some(word) = words.next() {
             match word {
-                Some("-C") => folder = words.next().flatten().map(str::to_owned),
                 Some("--text") => text = Some(words.next().flatten().unwrap_or("?").to_owned()),
-                Some("--run") => drop(words.next()),
-                Some(word) if word.starts_with("-C") => folder = Some(word[2..].trim_start_matches('=').to_owned()),
+                Some("-C" | "--run") => drop(words.next()),
+
                 Some(word) if word.starts_with("--text=") => {
                     text = word.split_once('=').map(|(_, text)| text.to_owned())
                 }
-                Some(word) if word.starts_with("--run=") => {}
+                Some(word) if word.starts_with("--run=") || word.starts_with("-C") => {}
                 Some(word) => plain.push(word),
                 None => {
                     is_partly_unknown = true;
@@ -85,7 +91,7 @@ impl GuardCall {
             ["?", ..] | ["run", ..] if is_partly_unknown => {
                 Self::Reserved("call unslop-guard with arguments that are not known yet")
             }
-            ["run", "next" | "status"] => Self::Step { folder },
+            ["run", "next" | "status"] => Self::Step,
             ["run", "answer", option] => Self::Answer { option: option.to_owned(), text },
             ["run", "answer", ..] => Self::Reserved("answer a checkpoint"),
             ["run", "start", workflow, ref arguments @ ..] => {
@@ -116,4 +122,13 @@ impl GuardCall {
     pub fn of_prompt(prompt: &str) -> Option<Self> {
         prompt.trim_start().starts_with("/unslop:").then_some(Self::Reserved("give an unslop command in your name"))
     }
+}
+
+/// The project of the folder that `-C` names, or else of the first file that `stamp` or `release` names.
+fn project_addressed(cwd: &Path, words: &[Arg]) -> Option<Project> {
+    let words: Vec<&str> = words.iter().flatten().map(String::as_str).collect();
+    let after = |names: &[&str]| words.windows(2).find(|pair| names.contains(&pair[0])).map(|pair| pair[1]);
+    let attached = || words.iter().find_map(|word| word.strip_prefix("-C")).map(|rest| rest.trim_start_matches('='));
+    let folder = cwd.join(after(&["-C"]).or_else(attached).unwrap_or_default());
+    Project::containing(&resolve::follow(&folder.join(after(&["stamp", "release"]).unwrap_or_default())))
 }

@@ -7,6 +7,7 @@ use walkdir::WalkDir;
 
 use super::Verdict;
 use crate::freshness::{self, stamping};
+use crate::header::store::Stamps;
 use crate::header::{self, HEAD_BYTES, Located, Product};
 use crate::project::text::{self, shell_word};
 use crate::project::{MARKER_DIR, Project, RepoPath, files, resolve, walk};
@@ -51,8 +52,9 @@ struct Managed {
 /// Whether the file at `disk`, which the project knows as `path`, is generated.
 fn managed(project: &Project, path: &RepoPath, disk: &Path) -> Option<Managed> {
     let head = files::read_head(disk, HEAD_BYTES).ok()?;
-    let beside = path.with_suffix(names::SPEC);
     let exists = |path: &RepoPath| project.path(path).is_file();
+    let path = &stored_name(project, disk).unwrap_or_else(|| path.clone());
+    let beside = path.with_suffix(names::SPEC);
     let found = stamping::locate(project, path, &head).or_else(|| {
         let may_hide_header = head.len() as u64 == HEAD_BYTES && exists(&beside);
         Located::find(path.name(), &may_hide_header.then(|| files::read(disk).ok())??)
@@ -74,6 +76,13 @@ fn managed(project: &Project, path: &RepoPath, disk: &Path) -> Option<Managed> {
         Product::Source => !found.is_displaced && !claimed.iter().any(exists),
     };
     is_managed.then_some(Managed { found, spec, product })
+}
+
+/// The name under which the stamp file knows a file that may go by others: hard links, or other letter cases.
+fn stored_name(project: &Project, disk: &Path) -> Option<RepoPath> {
+    let ignores_case = || project.path(".UNSLOP").exists();
+    let stamps = (resolve::has_other_names(disk) || ignores_case()).then(|| Stamps::load(project).ok())??;
+    stamps.files.into_keys().find(|stored| resolve::same_file(&project.path(stored), disk))
 }
 
 pub(super) fn judge(project: &Project, path: &RepoPath, disk: &Path, change: &Change<'_>) -> Verdict {

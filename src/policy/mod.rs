@@ -48,8 +48,8 @@ pub enum Access<'a> {
 /// A verdict, and what else the access turned out to hold.
 pub struct Judgement {
     pub verdict: Verdict,
-    /// The calls of `unslop-guard` in a shell command.
-    pub guard_calls: Vec<GuardCall>,
+    /// The calls of `unslop-guard` in a shell command, each with the project that it acts on.
+    pub guard_calls: Vec<(GuardCall, Project)>,
     pub stands_alone: bool,
     /// The call may write files that the verdict did not cover.
     pub needs_audit: bool,
@@ -85,11 +85,11 @@ pub fn judge(boundary: &Boundary, home: Option<&Project>, access: &Access<'_>) -
                 Err(shell::TooLarge) if home.is_none() => Verdict::PASS,
                 Err(shell::TooLarge) => too_large(),
                 Ok(analysis) => {
-                    let calls = analysis.effects.iter().filter(|_| home.is_some()).filter_map(GuardCall::of);
+                    let calls = analysis.effects.iter().filter_map(|effect| GuardCall::of(effect, home));
                     judgement.guard_calls = calls.collect();
                     judgement.stands_alone = analysis.stands_alone;
                     judgement.needs_audit = analysis.unknown_writes.is_some();
-                    let calls = judgement.guard_calls.iter().map(|call| boundary.judge_guard_call(call));
+                    let calls = judgement.guard_calls.iter().map(|(call, _)| boundary.judge_guard_call(call));
                     let doubt = boundary.judge_doubt(analysis.unknown_reads.as_deref());
                     let verdict = Verdict::strictest([all(&analysis.effects), doubt].into_iter().chain(calls));
                     // A command line can hold more than the files that it names.

@@ -1,29 +1,25 @@
 //! `.unslop/config.json`. The doc comments here become the descriptions in the JSON schema.
 
+use jsonc_parser::common::Ranged;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{CONFIG_FILE, Problem, Project, files, text};
 
-/// Settings of an unslop project. In a key, `_` and `-` mean the same. Unknown keys are kept and ignored.
+/// Settings of an unslop project. A key may also be spelled with `-` or in camel case. Unknown keys are kept and ignored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Config {
     /// Runs the project's tests through `sh`, from the project's root.
-    #[serde(alias = "test-command")]
     pub test_command: Option<String>,
     /// Formats one generated file before it is stamped. The file's path replaces `{file}`, or is appended.
-    #[serde(alias = "format-command")]
     pub format_command: Option<String>,
     /// The folder for generated tests, in place of each language's convention.
-    #[serde(alias = "test-path")]
     pub test_path: Option<String>,
     /// Seconds after which a test or format command is stopped.
-    #[serde(alias = "test-timeout")]
     pub test_timeout: u64,
     /// Paths to leave out of every scan, in `.gitignore` syntax.
-    #[serde(alias = "exclude-patterns")]
     pub exclude_patterns: Vec<String>,
     /// Frameworks that the briefs name.
     pub frameworks: Vec<String>,
@@ -35,28 +31,20 @@ pub struct Config {
     /// Reserved for mutation testing: whether the Saboteur runs after a build.
     pub adversarial: bool,
     /// Reserved for mutation testing: rounds of convergence.
-    #[serde(alias = "adversarial-max-iterations")]
     pub adversarial_max_iterations: u32,
     /// Reserved for mutation testing: the least gain in kill rate that counts as progress.
-    #[serde(alias = "entropy-threshold")]
     pub entropy_threshold: f64,
     /// Reserved for mutation testing: what makes the mutants.
-    #[serde(alias = "mutation-tool")]
     pub mutation_tool: String,
     /// Reserved for mutation testing: mutants per file, or 0 for all.
-    #[serde(alias = "mutation-budget")]
     pub mutation_budget: u32,
     /// Reserved for mutation testing: edge cases to probe.
-    #[serde(alias = "edge-case-budget")]
     pub edge_case_budget: u32,
     /// Reserved for mutation testing: seconds for one verification.
-    #[serde(alias = "verification-timeout")]
     pub verification_timeout: u64,
     /// Reserved for skills: specs that must share a pattern.
-    #[serde(alias = "crystallize-threshold")]
     pub crystallize_threshold: u32,
     /// Reserved for skills: the percentage of specs that must follow one.
-    #[serde(alias = "skill-adherence-threshold")]
     pub skill_adherence_threshold: u32,
     pub preflight: Preflight,
 }
@@ -93,7 +81,6 @@ impl Default for Config {
 pub struct Models {
     pub architect: String,
     pub archaeologist: String,
-    #[serde(alias = "archaeologist-distill")]
     pub archaeologist_distill: String,
     pub mason: String,
     pub builder: String,
@@ -137,17 +124,11 @@ impl Default for Sandbox {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Preflight {
-    #[serde(alias = "suggest-split-lines")]
     pub suggest_split_lines: u32,
-    #[serde(alias = "require-split-lines")]
     pub require_split_lines: u32,
-    #[serde(alias = "suggest-split-symbols")]
     pub suggest_split_symbols: u32,
-    #[serde(alias = "require-split-symbols")]
     pub require_split_symbols: u32,
-    #[serde(alias = "suggest-split-tokens")]
     pub suggest_split_tokens: u32,
-    #[serde(alias = "require-split-tokens")]
     pub require_split_tokens: u32,
 }
 
@@ -181,7 +162,8 @@ impl Config {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        Ok(parse_json::<Option<Self>>(CONFIG_FILE, bytes)?.unwrap_or_default())
+        let json = with_snake_case_keys(text::decode(CONFIG_FILE, bytes)?);
+        Ok(parse_json::<Option<Self>>(CONFIG_FILE, json.as_bytes())?.unwrap_or_default())
     }
 
     pub fn test_command(&self) -> Option<&str> {
@@ -191,6 +173,23 @@ impl Config {
     pub fn schema() -> String {
         format!("{:#}\n", schemars::schema_for!(Self).as_value())
     }
+}
+
+/// Respells the keys in the text itself, so that a fault is still reported with its line.
+fn with_snake_case_keys(mut json: String) -> String {
+    let parsed = jsonc_parser::parse_to_ast(&json, &Default::default(), &Default::default());
+    let (mut keys, mut pending) = (Vec::new(), Vec::from_iter(parsed.ok().and_then(|parsed| parsed.value)));
+    while let Some(value) = pending.pop() {
+        if let jsonc_parser::ast::Value::Object(object) = value {
+            keys.extend(object.properties.iter().map(|entry| (entry.name.start(), entry.name.end())));
+            pending.extend(object.properties.into_iter().map(|entry| entry.value));
+        }
+    }
+    keys.sort_unstable();
+    for (start, end) in keys.into_iter().rev() {
+        json.replace_range(start..end, &text::canonical_key(&json[start..end], '_'));
+    }
+    json
 }
 
 /// Parses JSON that a person keeps, which may have comments and trailing commas.
@@ -207,7 +206,7 @@ mod tests {
     #[test]
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let clean = br#"{"test_command": "pytest", "promote-threshold": "low"}"#;
-        let saved = "\u{feff}{\r\n  // ours\r\n  \"test-command\": \"pytest\",\r\n  \"test_command_note\": \"x\",\r\n  \"promote_threshold\": \"low\",\r\n}";
+        let saved = "\u{feff}{\r\n  // ours\r\n  \"test-command\": \"pytest\",\r\n  \"test_command_note\": \"x\",\r\n  \"promoteThreshold\": \"low\",\r\n}";
         assert_eq!(Config::parse(saved.as_bytes()), Config::parse(clean));
         assert_eq!(Config::parse(clean).unwrap().test_command(), Some("pytest"));
         assert_eq!(Config::parse(b""), Ok(Config::default()));

@@ -25,6 +25,19 @@ pub fn decode(file: &str, bytes: &[u8]) -> Result<String, Problem> {
     })
 }
 
+/// A key in lower case with `separator` between its words, however it was spelled: `dependsOn`, `Depends_On`.
+pub fn canonical_key(written: &str, separator: char) -> String {
+    let (mut key, mut follows_lower) = (String::with_capacity(written.len()), false);
+    for c in written.chars() {
+        if c.is_uppercase() && follows_lower {
+            key.push(separator);
+        }
+        key.push(if matches!(c, '-' | '_' | ' ') { separator } else { c.to_ascii_lowercase() });
+        follows_lower = c.is_lowercase();
+    }
+    key
+}
+
 /// The 1-based line that holds the byte at `offset`.
 pub fn line_at(bytes: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &bytes[..offset]).count()

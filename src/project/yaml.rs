@@ -1,5 +1,6 @@
 //! The one place that reads YAML.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -48,8 +49,25 @@ fn repeated_key_line(yaml: &str, message: &str) -> Option<usize> {
 
 /// Whether the line opens the top-level entry `key`, however it is spelled.
 pub fn starts_entry(line: &str, key: &str) -> bool {
+    top_level_key(line).is_some_and(|written| super::text::canonical_key(written.trim_matches(['"', '\'']), '-') == key)
+}
+
+fn top_level_key(line: &str) -> Option<&str> {
     line.split_once(':')
-        .is_some_and(|(written, _)| written.trim_end().trim_matches(['"', '\'']).replace('_', "-") == key)
+        .map(|(written, _)| written.trim_end())
+        .filter(|key| key.starts_with(|c: char| c.is_alphabetic() || "\"'".contains(c)))
+}
+
+/// The text with each top-level key that has capitals respelled in lower case with hyphens.
+pub fn with_lower_case_keys(yaml: &str) -> Cow<'_, str> {
+    let odd_key = |line| top_level_key(line).filter(|key| key.contains(|c: char| c.is_ascii_uppercase()));
+    if yaml.lines().all(|line| odd_key(line).is_none()) {
+        return Cow::Borrowed(yaml);
+    }
+    let respelled = |line| {
+        odd_key(line).map_or(str::to_owned(line), |key| super::text::canonical_key(key, '-') + &line[key.len()..])
+    };
+    yaml.split_inclusive('\n').map(respelled).collect()
 }
 
 fn hint_for(message: &str) -> &'static str {
@@ -93,6 +111,11 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer:
     }
 
     deserializer.deserialize_any(Items(PhantomData))
+}
+
+/// Reads any value as one line of text.
+pub fn as_prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(prose(&Value::deserialize(deserializer)?)).filter(|text| !text.is_empty()))
 }
 
 /// Any YAML value, for documents whose shape is open.

@@ -1,7 +1,6 @@
 //! What the hook saw a person say in a conversation, and what that lets the model do.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -16,7 +15,6 @@ const SESSIONS: &str = "sessions";
 const PERMITS: &str = "permits";
 /// By tool call: when a command that may write anything began.
 const MARKS: &str = "marks";
-const FORGOTTEN_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -104,11 +102,8 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
     let ask =
         |what: &str| Verdict::ask("needs-person", format!("The model wants to {what}. Only you can decide that."));
     let verdict = match call {
-        GuardCall::Step { folder } => {
-            let named = folder
-                .as_ref()
-                .and_then(|folder| Project::containing(&crate::project::resolve::follow(&project.path(folder))));
-            let runs = Summary::all_open(named.as_ref().unwrap_or(project));
+        GuardCall::Step => {
+            let runs = Summary::all_open(project);
             // With no run open, the step only repeats the last outcome.
             let is_wanted = runs.iter().all(|run| run.by_person)
                 && (!runs.is_empty() || Session::load(project, session).drives.is_some());
@@ -160,8 +155,10 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
         GuardCall::Reserved(what) => ask(what),
         GuardCall::Confined { .. } | GuardCall::Hook | GuardCall::Other => return Ok(Verdict::PASS),
     };
-    project.private_dir(STATE_DIR)?;
-    files::replace(&path(project, PERMITS, session), b"")?;
+    if call.needs_person() {
+        project.private_dir(STATE_DIR)?;
+        files::replace(&path(project, PERMITS, session), b"")?;
+    }
     Ok(verdict)
 }
 
@@ -216,7 +213,7 @@ pub fn forget_old(project: &Project) -> Result<()> {
         for entry in std::fs::read_dir(project.state_path(shelf)).into_iter().flatten().flatten() {
             let age =
                 entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-            if age > Some(FORGOTTEN_AFTER) {
+            if age > Some(super::FORGOTTEN_AFTER) {
                 files::remove(&entry.path())?;
             }
         }

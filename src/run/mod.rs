@@ -26,6 +26,9 @@ use crate::header::hash;
 /// Ticket ids are this many hex digits. An agent is tied to a ticket by knowing its id.
 const TICKET_ID_LENGTH: usize = 20;
 
+/// After this long, workspaces and what is known of conversations are removed.
+const FORGOTTEN_AFTER: std::time::Duration = std::time::Duration::from_secs(14 * 24 * 3600);
+
 fn random_id(length: usize) -> anyhow::Result<String> {
     let mut bytes = vec![0; length / 2];
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("the system gave no random bytes: {error}"))?;

@@ -89,14 +89,23 @@ pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
     Ok(ticket)
 }
 
-/// Removes this run's folders other than those named, and those of runs that are over or whose project is gone.
+fn is_abandoned(folder: &Path) -> bool {
+    let opened = std::fs::metadata(folder.join(OWNER_FILE)).and_then(|metadata| metadata.modified());
+    opened.is_ok_and(|opened| opened.elapsed().is_ok_and(|age| age > super::FORGOTTEN_AFTER))
+}
+
+/// Removes this run's folders other than those named, and those of runs that are over, abandoned or without a project.
 pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
     let workspaces = home::workspaces()?;
     clear(&unfinished(run)?)?;
     for name in files::names_in(&workspaces) {
         let folder = workspaces.join(&name);
         let is_spent = owner(&folder).is_some_and(|(owner, project)| {
-            if owner == run { !kept.contains(&name.as_str()) } else { !Summary::open_ids(&project).contains(&owner) }
+            if owner == run {
+                !kept.contains(&name.as_str())
+            } else {
+                !Summary::open_ids(&project).contains(&owner) || is_abandoned(&folder)
+            }
         });
         if is_spent {
             // A leftover costs only space, and another process may be sweeping too.

@@ -149,7 +149,11 @@ impl Interpreter {
                     world.arguments = None;
                 }
             }
-            _ => self.program(words, &world, stdin),
+            name => {
+                self.program(words, &world, stdin);
+                let searched = self.program_status.take().filter(|_| name == "grep");
+                return vec![world.with_status(searched.or_else(|| super::conditions::compare(words)))];
+            }
         }
         vec![world.with_status(None)]
     }

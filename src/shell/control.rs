@@ -1,8 +1,8 @@
 //! Lists, pipelines, branches and loops. A branch that may run is followed.
 
 use shuck_ast::{
-    BinaryCommand, BinaryOp, BuiltinCommand, Command, CompoundCommand, ConditionalExpr, ForCommand, IfCommand, Stmt,
-    StmtSeq,
+    BinaryCommand, BinaryOp, BuiltinCommand, CaseCommand, CaseTerminator, Command, CompoundCommand, ForCommand,
+    IfCommand, Stmt, StmtSeq,
 };
 
 use super::Arg;
@@ -43,10 +43,15 @@ impl Interpreter {
     fn pipeline<'a>(&mut self, stages: impl Iterator<Item = &'a Stmt>, world: &World, stdin: &Stream) {
         /// Each stage's text is worked out by a call to the stage before.
         const LONGEST_TRACKED: usize = 32;
-        let mut flow = stdin.clone();
+        let (mut flow, mut earlier) = (stdin.clone(), self.disk.reliances()..0);
         for (index, stage) in stages.enumerate() {
+            earlier.end = self.disk.reliances();
             let input = if index < LONGEST_TRACKED { flow } else { Stream::UNKNOWN };
             flow = self.capture(|this| this.isolated(|this| this.statement(stage, world.clone(), &input))).1.piped();
+        }
+        // The stages run at once, so a later one can change what an earlier one sees.
+        if self.disk.has_undermined(earlier) {
+            self.doubt("one stage of a pipeline in it changes what another looks at");
         }
         self.output.push(flow);
     }
@@ -73,7 +78,7 @@ impl Interpreter {
             CompoundCommand::Until(command) => {
                 return self.repeat(world, |this, worlds| {
                     let tested = this.sequence(&command.condition, worlds, stdin);
-                    this.broke.extend(tested.clone());
+                    this.broke.get_or_insert_default().extend(tested.clone());
                     this.sequence(&command.body, tested, stdin)
                 });
             }
@@ -83,21 +88,7 @@ impl Interpreter {
                 self.arithmetic(header.trim_start_matches("for"), &mut world);
                 return self.repeat(world, |this, worlds| this.sequence(&command.body, worlds, stdin));
             }
-            CompoundCommand::Case(command) => {
-                self.unsplit(&command.word, &world);
-                self.output.push(Stream::UNKNOWN);
-                let (mut worlds, mut fell_through) = (vec![world.clone()], Vec::new());
-                for case in &command.cases {
-                    case.patterns.iter().for_each(|pattern| self.inert(pattern.span));
-                    fell_through.push(world.clone());
-                    let ended = self.sequence(&case.body, std::mem::take(&mut fell_through), stdin);
-                    if case.terminator != shuck_ast::CaseTerminator::Break {
-                        fell_through = [ended.clone(), worlds.clone()].concat();
-                    }
-                    worlds.extend(ended);
-                }
-                return self.merged(worlds.into_iter().map(|world| world.with_status(None)));
-            }
+            CompoundCommand::Case(command) => return self.cases(command, world, stdin),
             CompoundCommand::Time(timed) => {
                 if let Some(statement) = &timed.command {
                     return self.statement(statement, world, stdin);
@@ -107,7 +98,10 @@ impl Interpreter {
             CompoundCommand::Arithmetic(command) => {
                 self.arithmetic(command.span.slice(&self.source.clone()), &mut world)
             }
-            CompoundCommand::Conditional(command) => self.condition(&command.expression, &world),
+            CompoundCommand::Conditional(command) => {
+                let status = self.condition(&command.expression, &world);
+                return vec![world.with_status(status)];
+            }
             _ => self.doubt("it uses `select`, `coproc` or syntax of another shell"),
         }
         vec![world.with_status(None)]
@@ -128,6 +122,23 @@ impl Interpreter {
         self.merged(ended.into_iter().chain(undecided).map(|world| world.with_status(None)))
     }
 
+    fn cases(&mut self, command: &CaseCommand, world: World, stdin: &Stream) -> Vec<World> {
+        let value = self.unsplit(&command.word, &world);
+        self.output.push(Stream::UNKNOWN);
+        if command.cases.iter().any(|case| case.terminator != CaseTerminator::Break) {
+            self.doubt("a `case` in it falls through");
+        }
+        let (mut ended, mut unmatched) = (Vec::new(), Some(world));
+        for case in &command.cases {
+            let outcomes: Vec<_> = case.patterns.iter().map(|pattern| self.matches(&value, pattern)).collect();
+            if outcomes.iter().any(|outcome| *outcome != Some(false)) {
+                ended.append(&mut self.sequence(&case.body, unmatched.iter().cloned().collect(), stdin));
+            }
+            unmatched.take_if(|_| outcomes.contains(&Some(true)));
+        }
+        self.merged(ended.into_iter().chain(unmatched).map(|world| world.with_status(None)))
+    }
+
     fn for_loop(&mut self, command: &ForCommand, world: World, stdin: &Stream) -> Vec<World> {
         let items: Vec<Arg> = match &command.words {
             Some(words) => words.iter().flat_map(|word| self.fields(word, &world)).collect(),
@@ -139,7 +150,7 @@ impl Interpreter {
 
     fn for_each(&mut self, name: &str, items: Vec<Arg>, body: &StmtSeq, world: World, stdin: &Stream) -> Vec<World> {
         self.guard_variable(name);
-        let outer_broke = std::mem::take(&mut self.broke);
+        let outer_broke = self.broke.replace(Vec::new());
         let (mut worlds, mut left) = (vec![world], Vec::new());
         for item in items {
             let mut turn = |this: &mut Self, mut worlds: Vec<World>| {
@@ -151,7 +162,7 @@ impl Interpreter {
                 None => self.in_each(worlds, |this, world| this.repeat(world, &mut turn)),
             };
             // `break` and `continue` are not told apart: such a world both goes on and leaves.
-            let mut jumped = std::mem::take(&mut self.broke);
+            let mut jumped = self.take_broke();
             worlds.extend(jumped.clone());
             jumped.iter_mut().for_each(|world| world.set(name, vec![None]));
             left = self.merged(left.into_iter().chain(jumped));
@@ -168,7 +179,7 @@ impl Interpreter {
         }
         self.repeat(world, |this, worlds| {
             let tested = this.sequence(condition, worlds, &Stream::UNKNOWN);
-            this.broke.extend(tested.clone());
+            this.broke.get_or_insert_default().extend(tested.clone());
             this.sequence(body, tested, &Stream::UNKNOWN)
         })
     }
@@ -197,11 +208,11 @@ impl Interpreter {
     /// Runs `turn` any number of times, none included.
     fn repeat(&mut self, world: World, mut turn: impl FnMut(&mut Self, Vec<World>) -> Vec<World>) -> Vec<World> {
         self.output.push(Stream::UNKNOWN);
-        let outer_broke = std::mem::take(&mut self.broke);
+        let outer_broke = self.broke.replace(Vec::new());
         let mut worlds = vec![world.with_status(None)];
         for count in 1..=SETTLING_TURNS {
             let effects_before = self.analysis.effects.len();
-            let after = [worlds.clone(), turn(self, worlds.clone()), std::mem::take(&mut self.broke)].concat();
+            let after = [worlds.clone(), turn(self, worlds.clone()), self.take_broke()].concat();
             let after = self.merged(after.into_iter().map(|world| world.with_status(None)));
             // A turn that changed files must be followed by another, which sees the changes.
             let is_settled = after == worlds && (count > 1 || effects_before == self.analysis.effects.len());
@@ -217,6 +228,10 @@ impl Interpreter {
         worlds
     }
 
+    fn take_broke(&mut self) -> Vec<World> {
+        self.broke.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
     pub fn jump(&mut self, jump: &BuiltinCommand, world: World) -> Vec<World> {
         let (argument, span) = match jump {
             BuiltinCommand::Break(command) => (&command.depth, command.span),
@@ -226,34 +241,21 @@ impl Interpreter {
         };
         self.inert(span);
         self.output.push(Stream::UNKNOWN);
-        match jump {
+        let jumped = match jump {
             BuiltinCommand::Exit(_) => return Vec::new(),
-            BuiltinCommand::Return(_) => self.returned.push(world.clone()),
-            _ if argument.is_some() => self.doubt("it leaves several loops at once"),
-            _ => self.broke.push(world.clone()),
-        }
-        // Outside a loop or function these do nothing, so what follows may run.
-        vec![world.with_status(None)]
-    }
-
-    fn condition(&mut self, expression: &ConditionalExpr, world: &World) {
-        let text = expression.span().slice(&self.source);
-        let is_arithmetic = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"].iter().any(|op| text.contains(op));
-        let mut pending = vec![expression];
-        while let Some(expression) = pending.pop() {
-            match expression {
-                ConditionalExpr::Binary(both) => pending.extend([&*both.left, &*both.right]),
-                ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
-                ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
-                ConditionalExpr::Word(word) => {
-                    let value = self.unsplit(word, world);
-                    // bash evaluates such an operand as arithmetic, which can run commands.
-                    if is_arithmetic && value.is_none_or(|value| value.parse::<i64>().is_err()) {
-                        self.doubt_reads("it compares numbers that are not known until it runs");
-                    }
+            BuiltinCommand::Return(_) => &mut self.returned,
+            _ => {
+                if argument.is_some() {
+                    self.doubt("it leaves several loops at once");
                 }
-                other => self.inert(other.span()),
+                &mut self.broke
             }
+        };
+        match jumped {
+            Some(jumped) => jumped.push(world),
+            // Outside a loop or function these do nothing.
+            None => return vec![world.with_status(None)],
         }
+        Vec::new()
     }
 }

@@ -1,6 +1,8 @@
 //! What earlier parts of a command did to the disk that later parts will see.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::stream::Stream;
@@ -15,6 +17,8 @@ pub struct Disk {
     /// Names that may now lead elsewhere, and where to if that is known.
     links: BTreeMap<PathBuf, Option<PathBuf>>,
     texts: BTreeMap<PathBuf, Stream>,
+    /// Each path that was found undisturbed, and whose state on disk was then relied on.
+    relied_on: RefCell<Vec<PathBuf>>,
 }
 
 impl Disk {
@@ -32,6 +36,22 @@ impl Disk {
 
     /// Whether the command may already have changed the path, or something above or below it.
     pub fn is_disturbed(&self, path: &Path) -> bool {
+        let is_disturbed = self.overlaps_change(path);
+        self.relied_on.borrow_mut().extend((!is_disturbed).then(|| path.to_owned()));
+        is_disturbed
+    }
+
+    /// How many paths have been relied on so far.
+    pub fn reliances(&self) -> usize {
+        self.relied_on.borrow().len()
+    }
+
+    /// Whether any of those paths has been changed since.
+    pub fn has_undermined(&self, reliances: Range<usize>) -> bool {
+        self.relied_on.borrow()[reliances].iter().any(|path| self.overlaps_change(path))
+    }
+
+    fn overlaps_change(&self, path: &Path) -> bool {
         if self.changed.is_empty() {
             return false;
         }

@@ -15,8 +15,11 @@ pub enum Effect {
     Touch(PathBuf),
     /// Removes or moves away the path and all below it. A final symlink is not followed.
     Remove(PathBuf),
-    /// Starts `unslop-guard` with these arguments.
-    Guard(Vec<Arg>),
+    /// Starts `unslop-guard`.
+    Guard {
+        cwd: Option<PathBuf>,
+        words: Vec<Arg>,
+    },
     /// Starts Claude Code with these arguments.
     Claude(Vec<Arg>),
 }

@@ -30,9 +30,11 @@ pub struct Interpreter {
     pub functions: HashMap<String, (Rc<str>, Rc<Stmt>)>,
     /// What has gone to the current standard output.
     pub output: Vec<Stream>,
-    /// Worlds that left by `break` or `continue`, and by `return`.
-    pub broke: Vec<World>,
-    pub returned: Vec<World>,
+    /// Worlds that left by `break` or `continue`, and by `return`. `None` outside a loop or function.
+    pub broke: Option<Vec<World>>,
+    pub returned: Option<Vec<World>>,
+    /// Whether the program that has just run succeeded, in the few cases where that is worked out.
+    pub program_status: Option<bool>,
     steps: usize,
     depth: usize,
     expanded_bytes: usize,
@@ -47,8 +49,9 @@ impl Interpreter {
             source: Rc::from(""),
             functions: HashMap::new(),
             output: Vec::new(),
-            broke: Vec::new(),
-            returned: Vec::new(),
+            broke: None,
+            returned: None,
+            program_status: None,
             steps: 0,
             depth: 0,
             expanded_bytes: 0,
@@ -72,7 +75,7 @@ impl Interpreter {
         }
         if let Some(path) = effect.changed_path() {
             self.disk.record_change(path);
-        } else if self.interest == Interest::Writes && !matches!(effect, Effect::Guard(_) | Effect::Claude(_)) {
+        } else if self.interest == Interest::Writes && !matches!(effect, Effect::Guard { .. } | Effect::Claude(_)) {
             return;
         }
         self.analysis.effects.push(effect);
@@ -161,11 +164,9 @@ impl Interpreter {
 
     /// Runs `work` as a subshell does: nothing that it defines or breaks out of reaches the caller.
     pub fn isolated(&mut self, work: impl FnOnce(&mut Self) -> Vec<World>) {
-        let (functions, broke, returned) = (self.functions.clone(), self.broke.len(), self.returned.len());
+        let (functions, broke, returned) = (self.functions.clone(), self.broke.take(), self.returned.take());
         work(self);
-        self.functions = functions;
-        self.broke.truncate(broke);
-        self.returned.truncate(returned);
+        (self.functions, self.broke, self.returned) = (functions, broke, returned);
     }
 
     pub fn sequence(&mut self, statements: &StmtSeq, mut worlds: Vec<World>, stdin: &Stream) -> Vec<World> {
@@ -270,11 +271,11 @@ impl Interpreter {
         stdin: &Stream,
     ) -> Vec<World> {
         let (outer_source, outer_arguments) = (std::mem::replace(&mut self.source, source), world.arguments.clone());
-        let outer_returned = std::mem::take(&mut self.returned);
+        let (outer_returned, outer_broke) = (self.returned.replace(Vec::new()), self.broke.take());
         arguments[0] = None;
         let mut worlds = self.statement(body, World { arguments: Some(Rc::new(arguments)), ..world }, stdin);
-        worlds.append(&mut std::mem::replace(&mut self.returned, outer_returned));
-        self.source = outer_source;
+        worlds.extend(std::mem::replace(&mut self.returned, outer_returned).into_iter().flatten());
+        (self.source, self.broke) = (outer_source, outer_broke);
         worlds.into_iter().map(|world| World { arguments: outer_arguments.clone(), status: None, ..world }).collect()
     }
 }

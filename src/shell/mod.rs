@@ -4,6 +4,7 @@
 mod braces;
 mod builtins;
 mod commands;
+mod conditions;
 mod control;
 mod disk;
 mod effect;

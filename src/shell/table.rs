@@ -135,7 +135,7 @@ use Does::*;
 #[rustfmt::skip]
 const TABLE: &[Row] = &[
     row("cat", Filter),
-    row("echo printf basename dirname", Print),
+    row("echo printf basename dirname realpath readlink", Print),
     row("grep egrep fgrep", Grep)
         .values("-e --regexp -m --max-count -A --after-context -B --before-context -C --context -d --directories -D --devices --include --exclude --exclude-dir --label --binary-files --group-separator")
         .reading("-f --file --exclude-from").switches("--binary"),
@@ -152,7 +152,7 @@ const TABLE: &[Row] = &[
 
     row("true false sleep test [ seq expr tr yes uname whoami id nproc hostname which type wait tty clear", Nothing),
     row("date", Nothing).values("-d --date").reading("-f --file -r --reference").attached("-I").opaque("-s --set"),
-    row("stat du df realpath readlink", List).values("-c --format --printf --max-depth --exclude -t --threshold").reads_more("--files0-from -X --exclude-from"),
+    row("stat du df", List).values("-c --format --printf --max-depth --exclude -t --threshold").reads_more("--files0-from -X --exclude-from"),
     row("tree", List).values("-L -I -P").writing("-o").opaque("--fromfile -R -H --gitfile --infofile"),
     row("wc", Read).reads_more("--files0-from"),
     row("nl", Read).values("-b -d -f -h -i -l -n -s -v -w"),

@@ -34,7 +34,7 @@ impl<'a> Parts<'a> {
         if self.yaml.is_empty() {
             return Ok(T::default());
         }
-        Ok(yaml::parse::<Option<T>>(file, self.yaml)?.unwrap_or_default())
+        Ok(yaml::parse::<Option<T>>(file, &yaml::with_lower_case_keys(self.yaml))?.unwrap_or_default())
     }
 }
 
@@ -87,6 +87,7 @@ pub struct SpecFields {
     pub constitutional_overrides: Vec<Override>,
     #[serde(alias = "spec_changelog", deserialize_with = "one_or_many")]
     pub spec_changelog: Vec<ChangelogEntry>,
+    #[serde(deserialize_with = "complexity")]
     pub complexity: Option<Complexity>,
     #[serde(alias = "blocked_by", deserialize_with = "one_or_many")]
     pub blocked_by: Vec<Permit>,
@@ -143,6 +144,7 @@ pub struct ConcreteFields {
     #[serde(deserialize_with = "one_or_many")]
     pub targets: Vec<Target>,
     pub ephemeral: Option<Flag>,
+    #[serde(deserialize_with = "complexity")]
     pub complexity: Option<Complexity>,
     pub extends: Option<String>,
     #[serde(alias = "concrete_dependencies", deserialize_with = "one_or_many")]
@@ -154,6 +156,12 @@ pub struct ConcreteFields {
     /// The hash of the body as an agent wrote it. While it matches, a build may replace the file.
     #[serde(alias = "generated_hash")]
     pub generated_hash: Option<String>,
+}
+
+/// Older tools let any word stand here, and it decides no state, so an unknown one counts as none.
+fn complexity<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Complexity>, D::Error> {
+    let written = yaml::as_prose(deserializer)?.unwrap_or_default().to_lowercase();
+    Ok(serde_json::from_value(written.into()).ok())
 }
 
 /// A boolean, quoted or not.
@@ -189,14 +197,14 @@ impl Target {
 
 /// Declares a list item that may be written as a mapping, or as just its first field.
 macro_rules! item {
-    ($(#[$doc:meta])* $name:ident { $first:ident $(| $first_alias:literal)* $(, $field:ident $(| $alias:literal)*)* }) => {
+    ($(#[$doc:meta])* $name:ident { $first:ident $(| $first_alias:literal)* $(, $(#[$how:meta])? $field:ident $(| $alias:literal)*)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         #[serde(remote = "Self", default, rename_all = "kebab-case")]
         pub struct $name {
             $(#[serde(alias = $first_alias)])*
             pub $first: String,
-            $($(#[serde(alias = $alias)])* pub $field: Option<String>,)*
+            $($(#[$how])? $(#[serde(alias = $alias)])* pub $field: Option<String>,)*
         }
 
         impl<'de> Deserialize<'de> for $name {
@@ -251,7 +259,7 @@ item! {
 }
 item! {
     /// A constraint that cannot be met yet, and from which the Builder may deviate.
-    Permit { symbol, reason, resolution, affects }
+    Permit { symbol, reason, resolution, #[serde(deserialize_with = "yaml::as_prose")] affects }
 }
 item! {
     /// A tail of the managed file that belongs to people.

@@ -116,6 +116,7 @@ fn specs_as_people_save_them_give_the_clean_result() {
         "depends-on:\n  - dé p.py.spec.md\nmanaged-file: src/a.py",
         "depends_on: [\"./dé p.py.spec.md\"]  # why\nmanaged_file: './src/a.py'",
         "# note\ndepends-on:\n\n# first\n- dé p.py.spec.md # trailing\n\nmanaged-file: src\\a.py\nversion: 2\ntest_policy: {a: [1]}",
+        "dependsOn: [dé p.py.spec.md]\nManaged-File: src/a.py\ncomplexity: moderate\nblocked-by: {symbol: s, affects: [a, b]}",
         "depends-on: [\n  dé p.py.spec.md,\n]\nmanaged-file: src/a.py\nnon-goals:\n  - Caching: of any kind\nuncertain: []\nrejected:",
         "depends-on: dé p.py.spec.md\nmanaged-file: src/a.py\nreview-acknowledged: 012345678901\nspec-changelog:\n  - intent-hash: 12345e678901\n    prior-intent-hash: null",
     ];
@@ -233,6 +234,8 @@ fn stamped_tests_have_a_row_of_their_own() {
     repo.write("tests/test_other.py", "# @unslop-adversarial\nassert 1\n");
     assert_eq!(repo.states(), ["a.py fresh", "tests/test_a.py fresh"]);
     repo.append("a.py.spec.md", "More.\n");
+    assert_eq!(repo.states(), ["a.py stale", "tests/test_a.py test-drifted"]);
+    repo.write("tests/test_a.py", format!("# @unslop-managed spec-hash:{}\nassert 1\n", hash::of(SPEC.as_bytes())));
     assert_eq!(repo.states(), ["a.py stale", "tests/test_a.py test-drifted"]);
     repo.guard(&["stamp", "a.py", "tests/test_a.py"]).ok();
     repo.append("tests/test_a.py", "assert 2\n");

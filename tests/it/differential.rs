@@ -44,7 +44,7 @@ const NAMES: [&str; 30] = [
     "$(cat b.txt)",
     "\"$PWD\"/a",
 ];
-const SIMPLE: [&str; 44] = [
+const SIMPLE: [&str; 50] = [
     "echo x > @",
     "echo y >> @",
     "cat @ > @",
@@ -88,6 +88,12 @@ const SIMPLE: [&str; 44] = [
     "echo @ | xargs -I{} cp a {}",
     "grep -rl b . | xargs rm",
     "break",
+    "continue",
+    "return",
+    "[ @ = @ ]",
+    "[[ $f != d/* ]]",
+    "grep -q b @",
+    "rm $(realpath @)",
     "exit",
 ];
 const COMPOUND: [&str; 16] = [

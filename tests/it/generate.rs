@@ -353,3 +353,14 @@ fn files_of_one_name_get_tests_of_different_names() {
     repo.generate(script).done();
     assert!(repo.has("tests/test_x_util.sh") && repo.has("tests/test_y_util.sh"));
 }
+
+#[test]
+fn an_abandoned_workspace_is_cleaned_up_and_its_run_can_still_go_on() {
+    let repo = Repo::for_scripts(&["a", "b"]);
+    let old = only_ticket(&repo.run(&["start", "sync", "a.sh"]), "archaeologist");
+    repo.shell("touch --date='15 days ago' ~/.cache/*/*/owner").ok();
+    repo.run(&["start", "sync", "b.sh"]);
+    assert!(!repo.has(paths(&old, "reads", "spec")[0]));
+    repo.run(&["abort", "--run", text(&repo.run(&["start", "sync", "b.sh", "-C", "."]), "run")]);
+    repo.play(&["start", "sync", "a.sh"], script).done();
+}

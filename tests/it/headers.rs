@@ -93,6 +93,8 @@ fn a_format_without_comments_is_stamped_in_the_stamp_file() {
     assert_eq!(stamped(&repo, "data.json", "{}\n"), "{}\n");
     assert_has(repo.read(".unslop/stamps.json"), "\"version\": 1");
     assert_has(repo.file_call("", "Write", "data.json").is("deny"), "data.json.spec.md");
+    std::fs::hard_link(repo.path("data.json"), repo.path("twin.py")).unwrap();
+    repo.file_call("", "Write", "twin.py").is("deny");
     repo.write("data.json", "[]\n");
     assert_eq!(repo.state("data.json"), "modified");
 }

@@ -120,3 +120,23 @@ fn a_tracked_alignment_summary_is_committed() {
         (vec![".unslop/alignment-summary.md".to_owned()], String::new())
     );
 }
+
+#[test]
+fn a_breaking_change_lands_only_if_its_dependents_change_too() {
+    let repo = Repo::for_scripts(&["base", "user:base"]);
+    let agents = |name: &'static str| {
+        move |kind: &str, ticket: &serde_json::Value| match (kind, text(ticket, "subject")) {
+            ("source", "base.sh") => Some(format!("{name}() {{ :; }}\n")),
+            ("source", _) => Some(format!(". ./base.sh; {name}\n")),
+            ("tests", "base.sh") => Some(format!(". ./base.sh; {name}\n")),
+            ("tests", _) => Some("sh user.sh\n".to_owned()),
+            _ => script(kind, ticket),
+        }
+    };
+    repo.generate(agents("old_name")).done();
+    repo.append("base.sh.spec.md", "Renamed.\n");
+    assert_has(repo.generate(agents("new_name")).failed(), "These tests fail: tests/test_user.sh");
+    repo.append("user.sh.spec.md", "Follows the rename.\n");
+    assert_has(repo.generate(agents("new_name")).done(), "Landed 2 of 2");
+    repo.shell("sh run-tests").ok();
+}

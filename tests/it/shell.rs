@@ -24,7 +24,7 @@ fn every_labelled_command_gets_its_verdict() {
             Some(&project),
             &Access::Shell { command: &line.replace('␤', "\n"), cwd: &repo.root },
         );
-        let asks = judgement.guard_calls.iter().any(policy::GuardCall::needs_person);
+        let asks = judgement.guard_calls.iter().any(|(call, _)| call.needs_person());
         let got = if asks { "ask".to_owned() } else { judgement.verdict.decision.to_string() };
         if got != heading.0 {
             wrong.push(format!("{line}\n    expected {}, got {got}: {}", heading.0, judgement.verdict.reason));

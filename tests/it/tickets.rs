@@ -167,6 +167,14 @@ fn a_conversation_at_the_top_of_a_monorepo_is_guarded_too() {
     let ticket = repo.ticket_for("mason", script);
     repo.root = top;
     assert_has(dispatch(&repo, &ticket).input.to_string(), "behaviour.yaml");
+    for command in [
+        "unslop-guard -C pkg run answer promote",
+        "cd pkg && unslop-guard run start sync --force",
+        "unslop-guard stamp pkg/a.sh",
+    ] {
+        repo.bash("", command).is("ask");
+    }
+    repo.bash("", "unslop-guard -C pkg run next").is("allow");
     repo.file_call("unslop:mason", "Read", "pkg/a.sh.spec.md").is("deny");
     repo.file_call("unslop:mason", "Read", paths(&ticket, "reads", "behaviour")[0]).is("allow");
     repo.file_call("unslop:mason", "Read", "README.md").is("deny");

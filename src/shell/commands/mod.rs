@@ -34,6 +34,7 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 
 impl Interpreter {
     pub fn program(&mut self, words: &[Arg], world: &World, stdin: &Stream) {
+        self.program_status = None;
         let printed = self.nested(|this| this.start(words, world, stdin));
         self.output.push(printed.flatten().unwrap_or(Stream::UNKNOWN));
     }
@@ -121,7 +122,7 @@ impl Interpreter {
             Does::Script => self.inline_script(&call),
             Does::Patch => self.patch(&call),
             Does::Git => return self.git(&call),
-            Does::Guard => self.record(Effect::Guard(words.to_vec())),
+            Does::Guard => self.record(Effect::Guard { cwd: world.cwd.clone(), words: words.to_vec() }),
             Does::Claude => self.record(Effect::Claude(words.to_vec())),
         }
         None

@@ -1,7 +1,7 @@
 //! Programs whose output can be worked out, because later commands may use it as names or code.
 
 use super::{Call, lines, or_here};
-use crate::project::files;
+use crate::project::{files, resolve};
 use crate::shell::interpreter::Interpreter;
 use crate::shell::stream::Stream;
 use crate::shell::{Effect, expand};
@@ -13,6 +13,9 @@ impl Interpreter {
         {
             self.doubt("`printf` may set a variable");
         }
+        if matches!(call.name, "realpath" | "readlink") {
+            self.affect_all(call.world, &call.options.operands, Effect::List);
+        }
         let Some(words) = call.words.iter().map(Option::as_deref).collect::<Option<Vec<&str>>>() else {
             return Stream::UNKNOWN;
         };
@@ -21,6 +24,10 @@ impl Interpreter {
             ("echo", ["-e", rest @ ..]) => echo(rest).and_then(|text| unescape(&text)).map(|text| text + "\n"),
             ("echo", all) => echo(all).map(|text| text + "\n"),
             ("printf", ["--", format, values @ ..] | [format, values @ ..]) => printf(format, values),
+            ("realpath", [path]) | ("readlink", ["-f", path]) if !path.starts_with('-') => {
+                let path = call.world.path(path).filter(|path| path.exists() && !self.disk.is_disturbed(path));
+                path.and_then(|path| Some(format!("{}\n", resolve::follow(&path).to_str()?)))
+            }
             ("basename", [path]) if !path.starts_with('-') && !path.ends_with('/') => {
                 path.rsplit('/').next().map(|name| format!("{name}\n"))
             }

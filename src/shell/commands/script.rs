@@ -109,11 +109,25 @@ impl<'a> Reader<'a> {
         Value { texts: affordable.collect(), is_path: left.is_path }
     }
 
+    /// Fills in each `{name}` and `${name}` whose value is known.
+    fn interpolated(&mut self, text: &str) -> Value {
+        let plain = |text: &str| Value { texts: vec![text.to_owned()], is_path: false };
+        let (mut value, mut rest) = (plain(""), text);
+        while let Some((before, after)) = rest.split_once('{').filter(|_| text.len() < 4096)
+            && let Some((name, after)) = after.split_once('}')
+            && let Some(known) = self.variables.get(name).cloned()
+        {
+            let start = self.combine(&value, "", &plain(before.trim_end_matches('$')));
+            (value, rest) = (self.combine(&start, "", &known), after);
+        }
+        if rest.len() == text.len() { plain(text) } else { self.combine(&value, "", &plain(rest)) }
+    }
+
     /// A value followed by any attributes and calls.
     fn chain(&mut self, start: usize, depth: usize) -> (Value, usize) {
         let (mut owner, mut name, mut at) = ("", "", start + 1);
         let mut value = match self.tokens.get(start).filter(|_| depth < MAX_NESTING) {
-            Some(Token::Text(text)) => Value { texts: vec![text.clone()], is_path: false },
+            Some(Token::Text(text)) => self.interpolated(text),
             Some(Token::Name(first)) => {
                 name = first;
                 let known = self.variables.get(first).filter(|value| self.shell.can_afford(value.texts.len() * 64));
@@ -194,6 +208,7 @@ impl<'a> Reader<'a> {
                 return self.glob(&pattern);
             }
             "resolve" | "absolute" if receiver.is_path => return receiver.clone(),
+            "cwd" | "getcwd" => return Value { texts: vec![".".to_owned()], is_path: owner == "Path" },
             "str" | "sorted" | "list" | "abspath" | "realpath" => return first.clone(),
             "Path" | "PosixPath" | "joinpath" | "join" | "resolve" if !is_on_data => {
                 let mut parts =

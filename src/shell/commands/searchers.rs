@@ -11,6 +11,9 @@ use crate::shell::interpreter::Interpreter;
 use crate::shell::stream::Stream;
 use crate::shell::{Arg, Effect, Search};
 
+/// The largest file for which the outcome of `grep -q` is worked out.
+const TESTED_BYTES: u64 = 1 << 20;
+
 impl Interpreter {
     pub(super) fn grep(&mut self, call: &Call<'_>) -> Option<Stream> {
         let options = &call.options;
@@ -97,6 +100,18 @@ impl Interpreter {
         }
 
         let searches: Vec<_> = searches.into_iter().collect::<Option<_>>()?;
+        let only_tests =
+            options.has("-q") && options.flags.iter().all(|(flag, _)| "-q -s -i -E -F -e".contains(flag.as_str()));
+        if let ([(_, only)], Some(matcher)) = (&searches[..], &matcher)
+            && only_tests
+            && self.analysis.unknown_writes.is_none()
+        {
+            let text = files::read_head(&only.root, TESTED_BYTES)
+                .ok()
+                .filter(|text| (1..TESTED_BYTES).contains(&(text.len() as u64)));
+            self.program_status =
+                text.and_then(|text| Some(matcher.compile()?.is_match(text.strip_suffix(b"\n").unwrap_or(&text))));
+        }
         let prints_names = options.flags.iter().any(|(flag, _)| flag == "-l" || flag == "--files-with-matches");
         if !(lists_files || prints_names && matcher.is_some())
             || options.has("-v --invert-match -w -x -q -c -L -d -U -z")

@@ -175,6 +175,11 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
             work.remarks.extend(
                 (!report.failed.is_empty()).then(|| format!("failing before and still: {}", listed(&report.failed))),
             );
+            let deferred = &work.deferred_tests;
+            work.remarks.extend(
+                (!deferred.is_empty())
+                    .then(|| format!("not run, since a dependent is out of date: {}", listed(deferred))),
+            );
             return Ok(Review::Accepted(Stage::Landing));
         }
         Outcome::NoneRan => format!("None of the tests in {tests} ran and passed."),

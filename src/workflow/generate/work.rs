@@ -15,7 +15,7 @@ use crate::project::{Project, RepoPath, files, text};
 use crate::run::landing::current_hash;
 use crate::run::{Contents, Context};
 use crate::spec::front::{Parts, ProtectedRegion, Question, SpecFields};
-use crate::spec::{Spec, edit, names};
+use crate::spec::{Spec, edit, graph, names};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Work {
@@ -29,6 +29,8 @@ pub struct Work {
     pub other_causes: Vec<String>,
     pub sources: Vec<Source>,
     pub tests: Vec<Tests>,
+    /// The tests of dependents that are about to be rebuilt, and of all that builds on those.
+    pub deferred_tests: Vec<RepoPath>,
     /// The source header's inputs when the job began. A later change to them leaves the result stale.
     inputs: Header,
     pub regions: Vec<ProtectedRegion>,
@@ -93,11 +95,8 @@ impl Work {
         is_asked_for: bool,
     ) -> Result<Self> {
         let (project, survey) = (context.project, context.survey()?);
-        let spec = survey
-            .catalog
-            .spec_index(path.as_str())
-            .map(|index| &survey.catalog.specs[index])
-            .context("its spec is gone")?;
+        let index = survey.catalog.spec_index(path.as_str()).context("its spec is gone")?;
+        let spec = &survey.catalog.specs[index];
         let found_spec = String::from_utf8(files::read(&project.path(path))?)?;
         let retained = failure::retained(project, path, &found_spec);
         let regions = survey.catalog.regions(spec);
@@ -109,6 +108,7 @@ impl Work {
             other_causes: Vec::new(),
             sources: Vec::new(),
             tests: Vec::new(),
+            deferred_tests: deferred_tests(survey, index),
             inputs: stamping::inputs(&survey.snapshot, &survey.catalog, spec, Product::Source),
             regions: regions.iter().map(|&region| region.clone()).collect(),
             found: BTreeMap::new(),
@@ -275,7 +275,9 @@ impl Work {
             .iter()
             .filter(|finding| finding.state == State::Pending && finding.path.extension() == "rs");
         contents.changed.extend(pending.map(|finding| (finding.path.clone(), placeholder(&finding.path))));
-        contents.changed.extend(self.tests.iter().map(|tests| (tests.path.clone(), None)));
+        contents.changed.extend(
+            self.tests.iter().map(|tests| &tests.path).chain(&self.deferred_tests).map(|path| (path.clone(), None)),
+        );
         for source in self.sources.iter().filter(|_| code != Code::AsItIs) {
             let drafted =
                 (code == Code::Drafted).then(|| super::delivery::source_text(context.project, self, source)).flatten();
@@ -300,6 +302,22 @@ impl Work {
         contents.changed.extend(copies.filter(|_| code != Code::AsItIs).map(|copy| (copy.path.clone(), None)));
         Ok(contents)
     }
+}
+
+/// When a change spans a spec and its dependents, their old tests would keep its code from landing, and
+/// they cannot be rebuilt until it has.
+fn deferred_tests(survey: &Survey, index: usize) -> Vec<RepoPath> {
+    let (findings, dependents) = (survey.findings_by_spec(), survey.catalog.dependents());
+    let downstream = |starts: Vec<usize>| {
+        let reached = graph::reach(dependents.len(), starts, |from| dependents[from].iter().copied());
+        (0..reached.len()).filter(move |&index| reached[index])
+    };
+    let is_stale = |&index: &usize| {
+        findings[index].iter().any(|finding| matches!(finding.state, State::Stale | State::TestDrifted))
+    };
+    let rows =
+        downstream(downstream(dependents[index].clone()).filter(is_stale).collect()).flat_map(|index| &findings[index]);
+    rows.filter(|finding| finding.kind == Product::Tests).map(|finding| finding.path.clone()).collect()
 }
 
 /// Beside the spec, unless the project already keeps it under the target's name.
