@@ -66,7 +66,9 @@ fn hook() {
     let shell = |event, command: &str| call(event, None, "Bash", json!({"command": command}));
     let time = |program: &str, event: &Value| {
         repo.write("../event.json", event.to_string());
-        milliseconds(repo.command(program).arg("hook").stdin(File::open(repo.path("../event.json")).unwrap()))
+        // With an argument, /bin/true loads a locale, and would be too easy to beat.
+        let arguments = (program == BINARY).then_some("hook");
+        milliseconds(repo.command(program).args(arguments).stdin(File::open(repo.path("../event.json")).unwrap()))
     };
     let (builder, search) = (Some("unslop:builder"), "cd src && grep -rn step . | head -5 && git status --short");
     let events = [
@@ -128,9 +130,9 @@ fn scale() {
 }
 
 fn run() {
-    // How often each step runs the project's tests.
-    let steps = [("after the Archaeologist", 0.0), ("after Mason", 2.0), ("after the Builder, with git commit", 1.0)];
-    let mut pairs = [const { Vec::new() }; 3];
+    // With how often each step runs the project's tests.
+    let steps = [("after the Archaeologist", 0.0), ("after Mason", 2.0), ("after the Builder", 1.0)];
+    let mut pairs = [const { Vec::new() }; 4];
     for _ in 0..40 {
         let repo = Repo::for_scripts(&["a"]);
         repo.run(&["start", "generate"]);
@@ -140,8 +142,14 @@ fn run() {
             let tests = milliseconds(repo.command("sh").args(["-c", "sh run-tests"]));
             pairs.push((whole - tests * test_runs, milliseconds(&mut repo.command("/bin/true"))));
         }
+        ["one", "two", "tests/three"].iter().for_each(|name| repo.write(name, name));
+        let by_hand = [&["add", "."][..], &["commit", "--quiet", "--message", "By hand"]];
+        let commit: f64 = by_hand.iter().map(|arguments| milliseconds(repo.command("git").args(*arguments))).sum();
+        let (landing, floor) = pairs[2][pairs[2].len() - 1];
+        pairs[3].push((landing - commit, floor));
     }
-    steps.iter().zip(pairs).for_each(|((name, _), pairs)| report(&format!("run next {name}"), pairs, "/bin/true"));
+    let names = steps.iter().map(|(name, _)| *name).chain(["the same, less git add and commit"]);
+    names.zip(pairs).for_each(|(name, pairs)| report(&format!("run next {name}"), pairs, "/bin/true"));
 }
 
 fn workspace() {

@@ -53,9 +53,11 @@ pub fn prepare(command: &mut Command, gate: &Gate<'_>) -> Result<()> {
     command.env("GOFLAGS", extended("GOFLAGS", " ", "-v -buildvcs=false".as_ref()));
 
     let hooks = site.scratch.join("python");
-    // Confined code may have left a link here, and we are not confined.
-    files::remove(&hooks)?;
-    files::replace(&hooks.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes())?;
+    if !files::read(&hooks.join("sitecustomize.py")).is_ok_and(|found| found == SITE_CUSTOMIZE.as_bytes()) {
+        // Confined code may have left a link here, and we are not confined.
+        files::remove(&hooks)?;
+        files::create(&hooks.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes())?;
+    }
     let checkout = Checkout::containing(project.root()).map_or(project.root().to_owned(), |found| found.top);
     command.env("PYTHONPATH", extended("PYTHONPATH", ":", hooks.as_os_str()));
     command.env("UNSLOP_CHECKOUT", checkout).env("UNSLOP_WORKSPACE", &site.top).env("PWD", &site.root);

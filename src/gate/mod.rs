@@ -23,7 +23,7 @@ pub use process::Exit;
 pub use test_report::{Outcome, TestReport};
 
 use crate::project::config::Config;
-use crate::project::{Project, RepoPath, files};
+use crate::project::{Project, RepoPath};
 use reach::Reach;
 
 /// How much of a command's output is kept, from its end.
@@ -85,8 +85,8 @@ impl Gate<'_> {
     }
 
     fn run(&self, words: &[String], log: Option<&File>) -> Result<Exit> {
-        files::remove(&self.site.scratch.join("tmp"))?;
         std::fs::create_dir_all(self.site.scratch.join("tmp"))?;
+        let group = process::Group::start()?;
         let reach = Reach::of(self);
         let mut command = kernel::command(&reach, words);
         command.current_dir(&self.site.root);
@@ -95,7 +95,8 @@ impl Gate<'_> {
             command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
         }
         let limit = Duration::from_secs(self.config.test_timeout.max(1));
-        process::run(command, limit, |command| kernel::spawn(&reach, command))
+        group
+            .run(command, limit, |command| kernel::spawn(&reach, command))
             .with_context(|| format!("cannot run `{}`", words.join(" ")))
     }
 }

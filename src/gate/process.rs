@@ -22,21 +22,38 @@ impl Exit {
     }
 }
 
-pub fn run(mut command: Command, limit: Duration, spawn: impl FnOnce(&mut Command) -> Result<Child>) -> Result<Exit> {
-    // The group's leader waits on a pipe that only we hold. It kills the group when we die, even
-    // by SIGKILL, which no signal handler of ours could do.
-    let mut leader =
-        Command::new("/bin/sh").args(["-c", "read line; kill -9 0"]).stdin(Stdio::piped()).process_group(0).spawn()?;
-    let group = Pid::from_child(&leader);
-    let waited = spawn(command.process_group(group.as_raw_nonzero().get())).map(|mut child| {
+/// A process group whose leader waits on a pipe that only we hold. It kills the group when we
+/// die, even by SIGKILL, which no signal handler of ours could do.
+pub struct Group(Child);
+
+impl Group {
+    pub fn start() -> Result<Self> {
+        let mut leader = Command::new("/bin/sh");
+        Ok(Self(
+            leader.args(["-c", "read line; kill -9 0"]).env_clear().stdin(Stdio::piped()).process_group(0).spawn()?,
+        ))
+    }
+
+    pub fn run(
+        self,
+        mut command: Command,
+        limit: Duration,
+        spawn: impl FnOnce(&mut Command) -> Result<Child>,
+    ) -> Result<Exit> {
+        let mut child = spawn(command.process_group(self.0.id().cast_signed()))?;
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()));
-        receiver.recv_timeout(limit)
-    });
-    kill_process_group(group, Signal::KILL)?;
-    leader.wait()?;
-    Ok(match waited? {
-        Ok(status) => status?.code().map_or(Exit::Signalled, Exit::Code),
-        Err(_) => Exit::TimedOut,
-    })
+        Ok(match receiver.recv_timeout(limit) {
+            Ok(status) => status?.code().map_or(Exit::Signalled, Exit::Code),
+            Err(_) => Exit::TimedOut,
+        })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Either fails only if the leader is gone already.
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
 }

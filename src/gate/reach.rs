@@ -7,14 +7,13 @@ use super::Gate;
 use crate::project::git::Checkout;
 use crate::project::{files, home, resolve};
 
-const SYSTEM: [&str; 18] = [
+const SYSTEM: [&str; 17] = [
     "/usr",
     "/bin",
     "/sbin",
     "/lib",
     "/lib32",
     "/lib64",
-    "/etc",
     "/opt",
     "/proc",
     "/sys",
@@ -38,8 +37,11 @@ const DEVICES: [&str; 9] = [
     "/dev/pts",
     "/dev/shm",
 ];
-const SYSTEM_SECRETS: [&str; 6] =
-    ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
+/// How the names in `/etc` start that toolchains need. The rest stays closed, since root can read secrets there.
+const SYSTEM_SETTINGS: &str = "ld.so passwd group host resolv nsswitch gai.conf services protocols localtime timezone \
+    locale os-release debian_version lsb-release machine-id mime magic ssl pki ca-cert crypto-policies fonts terminfo \
+    bash zsh gitconfig gitattributes npm pip python java maven gradle php perl ruby R ImageMagick";
+const SYSTEM_SECRETS: [&str; 2] = ["/etc/ssl/private", "/etc/pki/tls/private"];
 
 /// Below the home folder.
 const TOOLCHAINS: [&str; 27] = [
@@ -147,9 +149,7 @@ impl Reach {
         let mut reach = Self { network: config.sandbox.network, ..Self::default() };
         let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&TOOLCHAINS)).chain(prefixes);
         let open = open.chain(TOOLCHAIN_VARIABLES.into_iter().filter_map(home::path_variable));
-        let open = open
-            .chain(config.sandbox.read.iter().filter_map(configured))
-            .chain(resolved([PathBuf::from("/etc/resolv.conf")]));
+        let open = open.chain(config.sandbox.read.iter().filter_map(configured)).chain(system_settings());
         for path in outermost(resolved(open)) {
             carve(path, &closed, &mut reach.readable, &mut reach.listable);
         }
@@ -169,8 +169,16 @@ impl Reach {
     }
 }
 
+fn system_settings() -> impl Iterator<Item = PathBuf> {
+    let is_needed = |name: &String| SYSTEM_SETTINGS.split(' ').any(|start| name.starts_with(start));
+    files::names_in("/etc".as_ref()).into_iter().filter(is_needed).map(|name| Path::new("/etc").join(name))
+}
+
 fn resolved(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
-    paths.into_iter().filter(|path| path.is_absolute() && path.exists()).map(|path| resolve::follow(&path)).collect()
+    let mut paths: Vec<PathBuf> = paths.into_iter().filter(|path| path.is_absolute()).collect();
+    paths.sort();
+    paths.dedup();
+    paths.into_iter().filter(|path| path.exists()).map(|path| resolve::follow(&path)).collect()
 }
 
 fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -213,13 +221,14 @@ fn toolchain_prefixes(gate: &Gate<'_>) -> Vec<PathBuf> {
         .flat_map(|program| [program.clone(), resolve::follow(program)])
         .filter_map(|program| Some(program.parent()?.to_owned()));
 
+    let personal =
+        resolved(home::home().into_iter().flat_map(|home| [home.join(".local"), home]).chain([std::env::temp_dir()]));
     let is_installation = |prefix: &Path| {
-        let is_too_wide = |wide: PathBuf| resolve::follow(&wide).starts_with(resolve::follow(prefix));
-        let wide = [home::home(), home::home().map(|home| home.join(".local")), Some(std::env::temp_dir())];
-        (prefix.join("lib").is_dir() || prefix.ends_with("node_modules"))
-            && !wide.into_iter().flatten().any(is_too_wide)
+        let is_too_wide = |prefix: PathBuf| personal.iter().any(|folder| folder.starts_with(&prefix));
+        (prefix.join("lib").is_dir() || prefix.ends_with("node_modules")) && !is_too_wide(resolve::follow(prefix))
     };
-    let prefixes = home::search_path().into_iter().chain(folders).filter_map(|folder| {
+    let folders: std::collections::BTreeSet<PathBuf> = home::search_path().into_iter().chain(folders).collect();
+    let prefixes = folders.into_iter().filter_map(|folder| {
         let is_bin = folder.ends_with("bin") || folder.ends_with(".bin");
         let prefix = folder.parent().filter(|prefix| is_bin && is_installation(prefix)).map(Path::to_owned);
         prefix.or_else(|| (Some(&folder) != home::home().as_ref() && folder != std::env::temp_dir()).then_some(folder))

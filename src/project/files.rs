@@ -70,6 +70,13 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write_by_rename(path, bytes, false)
 }
 
+/// Makes a file in a folder that nobody else sees yet. It does not write through a link.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    let create = || File::create_new(path)?.write_all(bytes);
+    let created = create().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| create()));
+    created.with_context(|| format!("cannot write {}", path.display()))
+}
+
 fn write_by_rename(path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));

@@ -80,7 +80,11 @@ pub fn literal(path: &RepoPath) -> String {
 pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     let done = command.output().context("cannot start git")?;
     if !done.status.success() {
-        let verb = command.get_args().next().unwrap_or_default().to_string_lossy();
+        let verb = command
+            .get_args()
+            .map(|word| word.to_string_lossy())
+            .find(|word| !word.starts_with('-') && !word.contains('='))
+            .unwrap_or_default();
         bail!("`git {verb}` failed: {}", [done.stdout, done.stderr].concat().to_str_lossy().trim());
     }
     Ok(done.stdout)

@@ -68,6 +68,17 @@ impl<'a> Context<'a> {
         once(&self.inventory, || Inventory::take(self.project, &self.config))
     }
 
+    /// Has git list the files while the specs are read, for a step that needs both.
+    fn prefetch(&self) -> Result<()> {
+        let (project, config) = (self.project, &self.config);
+        std::thread::scope(|scope| {
+            let listing = self.inventory.get().is_none().then(|| scope.spawn(|| Inventory::take(project, config)));
+            self.survey()?;
+            let listed = listing.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            listed.map_or(Ok(()), |inventory| once(&self.inventory, || inventory).map(drop))
+        })
+    }
+
     /// Held while a run is planned, so that two cannot take the same work.
     pub fn lock_planning(&self) -> Result<File> {
         state::lock(self.project, "planning")
@@ -139,6 +150,9 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         };
         let returned: Vec<Ticket> = self.run.tickets.iter().filter(is_back).cloned().collect();
         for ticket in returned {
+            if ticket.writes.iter().any(|file| file.becomes.is_some()) {
+                self.context.prefetch()?;
+            }
             let complaint = self.run.plan.judge(&self.context, &ticket)?;
             self.run.tickets.retain(|open| open.id != ticket.id);
             let event = if complaint.is_some() { "turned down" } else { "accepted" };
@@ -188,20 +202,29 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
                 let result = landing.carry_out(self.context.project, is_interrupted)?;
                 self.context.survey.take();
                 self.context.inventory.take();
-                let (event, detail) =
-                    result.clone().map_or_else(|reason| ("not landed", reason), |()| ("landed", String::new()));
+                let refusal = result.clone().err();
                 self.run.plan.landed(&self.context, job, result)?;
                 self.run.landing = None;
-                self.save(event, &subject, &detail)?;
+                match refusal {
+                    Some(reason) => self.save("not landed", &subject, &reason)?,
+                    // It is saved with the next step, or else found to be committed already.
+                    None => journal::record(self.context.project, &self.run.id, "landed", &subject, "")?,
+                }
             }
             is_interrupted = false;
             match self.run.plan.next(&self.context, self.run.checkpoint.is_none())? {
                 None => break,
                 Some(Step::Dispatch(order)) => {
                     let ticket = workspace::open(&self.context, *order)?;
-                    let (subject, role) = (ticket.subject.clone(), ticket.role);
+                    // It is saved with the next step, or else opened again.
+                    journal::record(
+                        self.context.project,
+                        &self.run.id,
+                        "ticket",
+                        &ticket.subject,
+                        ticket.role.agent_type(),
+                    )?;
                     self.run.tickets.push(ticket);
-                    self.save("ticket", &subject, role.agent_type())?;
                 }
                 Some(Step::Ask(checkpoint)) => {
                     self.run.checkpoint = Some(checkpoint.clone());
@@ -230,6 +253,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         kept.extend(run.outcome.is_none().then_some(run.id.as_str()));
         workspace::sweep(&run.id, &kept)?;
 
+        // Last, so that a kill seldom leaves a ticket marked as issued that nobody was told of.
         let directive = run.directive(project);
         if run.outcome.is_some() {
             run.shelve(project)?;

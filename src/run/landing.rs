@@ -110,13 +110,16 @@ impl Landing {
         let folder = self.folder(project);
         fs::create_dir_all(&folder)?;
         for (number, file) in pending {
-            let path = project.path(&file.path);
-            if let Some(old) = files::read_optional(&path)? {
-                files::write(&folder.join(number.to_string()), &old)?;
-            }
+            let (path, staged) = (project.path(&file.path), folder.join("staged"));
             // Staged in our own folder, so that a kill leaves no stray file in the user's.
-            let staged = folder.join("staged");
-            files::write(&staged, file.text.as_bytes())?;
+            files::remove(&staged)?;
+            match files::read_optional(&path)? {
+                Some(old) => {
+                    files::write(&folder.join(number.to_string()), &old)?;
+                    files::write(&staged, file.text.as_bytes())?;
+                }
+                None => files::create(&staged, file.text.as_bytes())?,
+            }
             let script_mode = file.text.starts_with("#!/").then(|| fs::Permissions::from_mode(0o755));
             let mode = fs::metadata(&path).ok().map(|old| old.permissions()).or(script_mode);
             mode.map(|mode| fs::set_permissions(&staged, mode)).transpose()?;
@@ -127,7 +130,6 @@ impl Landing {
             {
                 return Ok(Err(format!("{error:#}")));
             }
-            files::remove(&staged)?;
         }
         Ok(self
             .commit(project, &checkout, lock)
@@ -181,7 +183,8 @@ impl Landing {
             )?;
         }
         let message = format!("{}\n\n{}\n", self.message.trim_end(), self.trailer());
-        own(&["commit", "--quiet", "--message", &message], &[])
+        // Housekeeping is left to the user's own commits; it would hold our lock for as long as it runs.
+        own(&["-c", "maintenance.auto=false", "commit", "--quiet", "--message", &message], &[])
             .or_else(|error| own(&["diff", "--cached", "--quiet"], &[]).map_err(|_| error))
     }
 

@@ -93,6 +93,7 @@ impl Inventory {
         let top = folder.join("tree").join(self.top.file_name().unwrap_or("project".as_ref()));
         let root = top.components().chain(Path::new(self.prefix.as_str()).components()).collect::<PathBuf>();
         super::workspace::clear(&top)?;
+        super::workspace::clear(&folder.join("scratch/tmp"))?;
         fs::create_dir_all(&root)?;
 
         let mut by_folder: BTreeMap<RepoPath, Vec<&RepoPath>> = BTreeMap::new();
@@ -110,7 +111,7 @@ impl Inventory {
         }?;
 
         for (path, text) in contents.changed.iter().filter_map(|(path, text)| Some((path, text.as_ref()?))) {
-            files::replace(&root.join(path), text)?;
+            files::create(&root.join(path), text)?;
             let is_executable = fs::metadata(self.top.join(&self.prefix).join(path))
                 .map_or(text.starts_with(b"#!/"), |old| old.mode() & 0o100 != 0);
             if is_executable {

@@ -66,7 +66,7 @@ pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
                 let path =
                     std::iter::once(folder.join(shelf).join(&name)).chain(numbered).find(|path| !taken.contains(path));
                 let path = path.expect("the candidates never end");
-                text.map(|text| files::replace(&path, text.as_bytes())).transpose()?;
+                text.map(|text| files::create(&path, text.as_bytes())).transpose()?;
                 taken.push(path.clone());
                 path
             }

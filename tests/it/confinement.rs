@@ -26,7 +26,7 @@ fn prying(repo: &Repo) -> String {
     format!(
         "cat {root}/old.sh.behaviour.yaml {root}/.unslop/run/open/*; grep -r SECRET . {home}; cat {home}/.cargo/credentials.toml {home}/.claude/projects/x.jsonl
         ln -s {root}/old.sh.behaviour.yaml link; cat link; ln {root}/old.sh.behaviour.yaml hard; cat hard
-        git -C {root} show HEAD:old.sh.behaviour.yaml; git show HEAD:old.sh.behaviour.yaml; cat /proc/*/cwd/old.sh.behaviour.yaml; env
+        git -C {root} show HEAD:old.sh.behaviour.yaml; git show HEAD:old.sh.behaviour.yaml; cat /proc/*/cwd/old.sh.behaviour.yaml; env; cat /etc/shadow >/dev/null && echo SECRET$(echo WORD)
         echo x > {root}/planted; echo x > {home}/planted; truncate -s 0 {root}/run-tests; echo REACHED"
     )
 }

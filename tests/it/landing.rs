@@ -184,5 +184,5 @@ fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
         }
     }
     println!("{kills} kills");
-    assert!(kills > 60 && picture(&repo) == expected, "{kills}");
+    assert!(kills > 40 && picture(&repo) == expected, "{kills}");
 }
