@@ -9,6 +9,7 @@ mod reach;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod test_report;
+mod toolchains;
 
 use std::fs::File;
 use std::path::PathBuf;

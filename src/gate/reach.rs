@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Gate;
+use super::toolchains::{self, installed_copies, resolved};
 use crate::project::git::Checkout;
-use crate::project::{files, home, resolve};
+use crate::project::{files, home};
 
 const SYSTEM: [&str; 17] = [
     "/usr",
@@ -43,37 +44,11 @@ const SYSTEM_SETTINGS: &str = "ld.so passwd group host resolv nsswitch gai.conf 
     bash zsh gitconfig gitattributes npm pip python java maven gradle php perl ruby R ImageMagick";
 const SYSTEM_SECRETS: [&str; 2] = ["/etc/ssl/private", "/etc/pki/tls/private"];
 
-/// Below the home folder.
-const TOOLCHAINS: [&str; 27] = [
-    ".cargo",
-    ".rustup",
-    ".pyenv",
-    ".nvm",
-    ".volta",
-    ".bun",
-    ".deno",
-    ".asdf",
-    ".rbenv",
-    ".gem",
-    ".sdkman",
-    ".dotnet",
-    "go",
-    "sdk",
-    ".config/go",
-    ".local/lib",
-    ".local/pipx",
-    ".local/share/uv",
-    ".local/share/pipx",
-    ".local/share/mise",
-    ".local/share/fnm",
-    ".local/share/pnpm",
-    ".local/share/virtualenvs",
-    ".virtualenvs",
-    ".cache/pypoetry/virtualenvs",
-    ".cache/node",
-    ".cache/ms-playwright",
-];
-const HOME_SECRETS: [&str; 13] = [
+/// Below a home folder.
+const HOME_SECRETS: [&str; 16] = [
+    ".claude",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
     ".ssh",
     ".aws",
     ".gnupg",
@@ -91,21 +66,6 @@ const HOME_SECRETS: [&str; 13] = [
 /// Downloaded packages, which hold none of the project's text.
 const DOWNLOAD_CACHES: [&str; 4] = ["go/pkg/mod", ".m2/repository", ".gradle/caches/modules-2", ".gradle/wrapper"];
 const CARGO_CACHES: [&str; 5] = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"];
-const TOOLCHAIN_VARIABLES: [&str; 12] = [
-    "CARGO_HOME",
-    "RUSTUP_HOME",
-    "PYENV_ROOT",
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "GOROOT",
-    "GOPATH",
-    "JAVA_HOME",
-    "NVM_DIR",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-];
-
 /// Resolved paths. Each opens all that lies below it.
 #[derive(Debug, Default)]
 pub struct Reach {
@@ -119,7 +79,9 @@ pub struct Reach {
 impl Reach {
     pub fn of(gate: &Gate<'_>) -> Self {
         let Gate { project, config, site } = gate;
-        let in_home = |names: &'static [&str]| names.iter().filter_map(|name| Some(home::home()?.join(name)));
+        let homes = toolchains::homes();
+        let in_home =
+            |names: &'static [&str]| homes.iter().flat_map(move |home| names.iter().map(|name| home.join(name)));
         let configured = |written: &String| match written.strip_prefix("~/") {
             Some(below) => Some(home::home()?.join(below)),
             None => Some(PathBuf::from(written)).filter(|path| path.is_absolute()),
@@ -141,14 +103,14 @@ impl Reach {
         closed.extend(in_home(&HOME_SECRETS).chain(SYSTEM_SECRETS.map(PathBuf::from)));
         closed.extend(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
 
-        let prefixes = toolchain_prefixes(gate);
+        let prefixes = toolchains::installations(gate);
         let copies: Vec<_> =
             prefixes.iter().chain(&site.shared).flat_map(|prefix| installed_copies(gate, prefix)).collect();
         let closed = resolved(closed.into_iter().chain(copies.clone()));
 
         let mut reach = Self { network: config.sandbox.network, ..Self::default() };
-        let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&TOOLCHAINS)).chain(prefixes);
-        let open = open.chain(TOOLCHAIN_VARIABLES.into_iter().filter_map(home::path_variable));
+        let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&toolchains::IN_HOME)).chain(prefixes);
+
         let open = open.chain(config.sandbox.read.iter().filter_map(configured)).chain(system_settings());
         for path in outermost(resolved(open)) {
             carve(path, &closed, &mut reach.readable, &mut reach.listable);
@@ -172,13 +134,6 @@ impl Reach {
 fn system_settings() -> impl Iterator<Item = PathBuf> {
     let is_needed = |name: &String| SYSTEM_SETTINGS.split(' ').any(|start| name.starts_with(start));
     files::names_in("/etc".as_ref()).into_iter().filter(is_needed).map(|name| Path::new("/etc").join(name))
-}
-
-fn resolved(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = paths.into_iter().filter(|path| path.is_absolute()).collect();
-    paths.sort();
-    paths.dedup();
-    paths.into_iter().filter(|path| path.exists()).map(|path| resolve::follow(&path)).collect()
 }
 
 fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -205,51 +160,4 @@ fn carve(path: PathBuf, closed: &[PathBuf], granted: &mut Vec<PathBuf>, listable
     if path.ends_with("site-packages") {
         listable.push(path);
     }
-}
-
-/// The folders of the programs on `PATH` and in the configured commands, and the installations that they belong to.
-fn toolchain_prefixes(gate: &Gate<'_>) -> Vec<PathBuf> {
-    let commands = [&gate.config.test_command, &gate.config.format_command].into_iter().flatten();
-    let words = commands.flat_map(|command| shlex::split(command).unwrap_or_default());
-    let programs =
-        words.filter_map(|word| if word.contains('/') { Some(gate.project.path(word)) } else { home::program(&word) });
-    let interpreters = gate.site.shared.iter().map(|environment| environment.join("bin/python"));
-    let programs: Vec<PathBuf> =
-        programs.chain(interpreters).chain(home::program("python3")).filter(|path| path.is_file()).collect();
-    let folders = programs
-        .iter()
-        .flat_map(|program| [program.clone(), resolve::follow(program)])
-        .filter_map(|program| Some(program.parent()?.to_owned()));
-
-    let personal =
-        resolved(home::home().into_iter().flat_map(|home| [home.join(".local"), home]).chain([std::env::temp_dir()]));
-    let is_installation = |prefix: &Path| {
-        let is_too_wide = |prefix: PathBuf| personal.iter().any(|folder| folder.starts_with(&prefix));
-        (prefix.join("lib").is_dir() || prefix.ends_with("node_modules")) && !is_too_wide(resolve::follow(prefix))
-    };
-    let folders: std::collections::BTreeSet<PathBuf> = home::search_path().into_iter().chain(folders).collect();
-    let prefixes = folders.into_iter().filter_map(|folder| {
-        let is_bin = folder.ends_with("bin") || folder.ends_with(".bin");
-        let prefix = folder.parent().filter(|prefix| is_bin && is_installation(prefix)).map(Path::to_owned);
-        prefix.or_else(|| (Some(&folder) != home::home().as_ref() && folder != std::env::temp_dir()).then_some(folder))
-    });
-    resolved(prefixes)
-}
-
-/// Where `pip install .` would have put the targets, if a stamped file is there.
-fn installed_copies(gate: &Gate<'_>, prefix: &Path) -> Vec<PathBuf> {
-    let mut copies = Vec::new();
-    for target in gate.site.targets.iter().filter(|target| target.extension() == "py") {
-        let pythons = files::names_in(&prefix.join("lib")).into_iter().filter(|name| name.starts_with("python"));
-        for packages in pythons.map(|python| prefix.join("lib").join(python).join("site-packages")) {
-            let starts = std::iter::once(0).chain(target.as_str().match_indices('/').map(|(at, _)| at + 1));
-            for copy in starts.map(|start| packages.join(&target.as_str()[start..])) {
-                let head = files::read_head(&copy, crate::header::HEAD_BYTES).unwrap_or_default();
-                if crate::header::Located::find(target.name(), &head).is_some() {
-                    copies.extend([copy.with_file_name("__pycache__"), copy]);
-                }
-            }
-        }
-    }
-    copies
 }

@@ -65,6 +65,9 @@ pub fn before(event: &Event<'_>, home: Option<&Project>) -> Result<Reply> {
         return refuse("ticket-taken", "An agent is already at work on that ticket. Wait until it finishes.");
     }
     attendance::dispatched(&project, &ticket.id, &event.session_id)?;
+    if home != Some(&project) {
+        attendance::dispatched_from_outside(&project, &event.session_id)?;
+    }
     consent::note_driver(&project, &event.session_id, &ticket.run)?;
 
     let mut rewritten = Input::new();

@@ -25,7 +25,10 @@ pub fn handle(event: &Event<'_>) -> Result<Reply> {
             }
         }
         ("SessionStart", Some(project)) => return greet(event, project),
-        ("SessionEnd", Some(project)) => attendance::reconcile(project, session, &[])?,
+        ("SessionEnd", _) => {
+            let project = home.clone().or_else(|| attendance::project_dispatched_from(session));
+            project.map(|project| attendance::session_ended(&project, session)).transpose()?;
+        }
         ("Stop", Some(project)) => return remind(event, project),
         _ => {}
     }
@@ -58,7 +61,7 @@ fn remind(event: &Event<'_>, project: &Project) -> Result<Reply> {
         attendance::reconcile(project, session, &running.map(|task| task.id.as_str()).collect::<Vec<_>>())?;
     }
     let known = Session::load(project, session);
-    let run = known.drives.filter(|_| !event.stop_hook_active).and_then(|id| Summary::load(project, &id).ok());
+    let run = known.driven_run(project).filter(|_| !event.stop_hook_active);
     let Some(run) = run.filter(|run| matches!(run.directive(project), Directive::Dispatch { .. })) else {
         return Ok(Reply::Silence);
     };

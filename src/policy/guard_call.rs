@@ -13,8 +13,10 @@ pub enum GuardCall {
         is_gate: bool,
     },
     Hook,
-    /// `run next` or `run status`.
-    Step,
+    /// `run next`, which moves a run on, or `run status`.
+    Step {
+        moves: bool,
+    },
     Start {
         workflow: String,
         arguments: Vec<String>,
@@ -91,7 +93,7 @@ impl GuardCall {
             ["?", ..] | ["run", ..] if is_partly_unknown => {
                 Self::Reserved("call unslop-guard with arguments that are not known yet")
             }
-            ["run", "next" | "status"] => Self::Step,
+            ["run", step @ ("next" | "status")] => Self::Step { moves: step == "next" },
             ["run", "answer", option] => Self::Answer { option: option.to_owned(), text },
             ["run", "answer", ..] => Self::Reserved("answer a checkpoint"),
             ["run", "start", workflow, ref arguments @ ..] => {

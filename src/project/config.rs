@@ -15,6 +15,8 @@ pub struct Config {
     pub test_command: Option<String>,
     /// Formats one generated file before it is stamped. The file's path replaces `{file}`, or is appended.
     pub format_command: Option<String>,
+    /// Opens the subject of each commit, as in `feat: `, for projects whose hooks ask for a convention.
+    pub commit_prefix: Option<String>,
     /// The folder for generated tests, in place of each language's convention.
     pub test_path: Option<String>,
     /// Seconds after which a test or format command is stopped.
@@ -54,6 +56,7 @@ impl Default for Config {
         Self {
             test_command: None,
             format_command: None,
+            commit_prefix: None,
             test_path: None,
             test_timeout: 540,
             exclude_patterns: Vec::new(),
@@ -168,6 +171,16 @@ impl Config {
 
     pub fn test_command(&self) -> Option<&str> {
         self.test_command.as_deref().map(str::trim).filter(|command| !command.is_empty())
+    }
+
+    /// `action` starts with a capital, which it loses after a prefix.
+    pub fn commit_subject(&self, action: &str) -> String {
+        match (self.commit_prefix.as_deref().map(str::trim), action.split_at_checked(1)) {
+            (Some(prefix), Some((initial, rest))) if !prefix.is_empty() => {
+                format!("{prefix} {}{rest}", initial.to_lowercase())
+            }
+            _ => action.to_owned(),
+        }
     }
 
     pub fn schema() -> String {

@@ -39,6 +39,10 @@ fn signpost(agent: &str) -> Option<PathBuf> {
     Some(home::workspaces().ok()?.join(AGENTS).join(file_name_for(agent)))
 }
 
+fn session_signpost(session: &str) -> Option<PathBuf> {
+    signpost(&format!("session {session}"))
+}
+
 fn dispatch(project: &Project, ticket: &str) -> Option<Dispatch> {
     files::read_record(&of_ticket(project, DISPATCHES, ticket)).ok()?
 }
@@ -75,6 +79,21 @@ fn mark_working(project: &Project, ticket: &str, session: &str) -> Result<()> {
 pub fn dispatched(project: &Project, ticket: &str, session: &str) -> Result<()> {
     files::remove(&of_ticket(project, HOLDERS, ticket))?;
     mark_working(project, ticket, session)
+}
+
+/// Notes the project for which a conversation that stands outside it dispatches roles.
+pub fn dispatched_from_outside(project: &Project, session: &str) -> Result<()> {
+    session_signpost(session)
+        .map_or(Ok(()), |path| files::replace(&path, project.root().as_os_str().as_encoded_bytes()))
+}
+
+pub fn project_dispatched_from(session: &str) -> Option<Project> {
+    Some(Project::at(fs::read_to_string(session_signpost(session)?).ok()?.into()))
+}
+
+pub fn session_ended(project: &Project, session: &str) -> Result<()> {
+    reconcile(project, session, &[])?;
+    session_signpost(session).map_or(Ok(()), |path| files::remove(&path))
 }
 
 /// Gives the ticket to the agent, unless another has it.

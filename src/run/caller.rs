@@ -87,7 +87,9 @@ impl Caller<'_> {
             ));
         }
 
-        let Some(project) = home.or_else(|| project_reached(access)) else {
+        let Some(project) =
+            attendance::project_dispatched_from(self.session).or(home).or_else(|| project_reached(access))
+        else {
             return Ok(Ok(Standing { boundary: Boundary::OPEN, project: None, ticket: None }));
         };
         // An agent without a type may be any role, so it waits while any ticket is open.

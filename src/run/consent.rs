@@ -25,7 +25,9 @@ pub struct Session {
     /// The next `run start` is one that the person typed.
     is_start_vouched: bool,
     /// The run that this conversation last moved on.
-    pub drives: Option<String>,
+    drives: Option<String>,
+    /// The run that it last asked to start, which had no id then.
+    starts: Option<(String, Vec<String>)>,
     /// The state of that run about which the conversation was already reminded.
     pub reminded: Option<String>,
 }
@@ -44,6 +46,17 @@ fn path(project: &Project, shelf: &str, id: &str) -> PathBuf {
 impl Session {
     pub fn load(project: &Project, id: &str) -> Self {
         files::read_record(&path(project, SESSIONS, id)).ok().flatten().unwrap_or_default()
+    }
+
+    /// The open run that this conversation drives.
+    pub fn driven_run(&self, project: &Project) -> Option<Summary> {
+        let is_started = |run: &Summary| {
+            self.starts
+                .as_ref()
+                .is_some_and(|(workflow, arguments)| run.workflow == *workflow && run.arguments == *arguments)
+        };
+        let runs = (self.drives.is_some() || self.starts.is_some()).then(|| Summary::all_open(project))?;
+        runs.into_iter().find(|run| self.drives.as_ref() == Some(&run.id) || is_started(run))
     }
 
     pub fn update<T>(project: &Project, id: &str, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
@@ -102,8 +115,11 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
     let ask =
         |what: &str| Verdict::ask("needs-person", format!("The model wants to {what}. Only you can decide that."));
     let verdict = match call {
-        GuardCall::Step => {
+        GuardCall::Step { moves } => {
             let runs = Summary::all_open(project);
+            if let ([only], true) = (&runs[..], moves) {
+                note_driver(project, session, &only.id)?;
+            }
             // With no run open, the step only repeats the last outcome.
             let is_wanted = runs.iter().all(|run| run.by_person)
                 && (!runs.is_empty() || Session::load(project, session).drives.is_some());
@@ -119,6 +135,7 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
                     command == workflow && (!is_forced || words == arguments)
                 };
                 session.is_start_vouched = session.typed.take_if(is_same).is_some();
+                session.starts = Some((workflow.clone(), arguments.clone()));
                 session.is_start_vouched
             })?;
             match (was_typed, is_forced) {
@@ -192,10 +209,11 @@ pub fn is_start_by_person(project: &Project) -> Result<bool> {
 }
 
 pub fn note_driver(project: &Project, session: &str, run: &str) -> Result<()> {
-    if Session::load(project, session).drives.as_deref() == Some(run) {
+    let known = Session::load(project, session);
+    if known.drives.as_deref() == Some(run) && known.starts.is_none() {
         return Ok(());
     }
-    Session::update(project, session, |session| session.drives = Some(run.to_owned()))
+    Session::update(project, session, |session| (session.drives, session.starts) = (Some(run.to_owned()), None))
 }
 
 /// Notes, for a command line of this process's conversation, that it drives the run.
@@ -209,8 +227,10 @@ pub fn mark_path(project: &Project, tool_call: &str) -> PathBuf {
 
 /// Removes what is kept about conversations and agents long gone.
 pub fn forget_old(project: &Project) -> Result<()> {
-    for shelf in [SESSIONS, PERMITS, MARKS, attendance::AGENTS, attendance::STOPPED] {
-        for entry in std::fs::read_dir(project.state_path(shelf)).into_iter().flatten().flatten() {
+    let shelves =
+        [SESSIONS, PERMITS, MARKS, attendance::AGENTS, attendance::STOPPED].map(|shelf| project.state_path(shelf));
+    for shelf in shelves.into_iter().chain(home::workspaces().map(|folder| folder.join(attendance::AGENTS))) {
+        for entry in std::fs::read_dir(shelf).into_iter().flatten().flatten() {
             let age =
                 entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
             if age > Some(super::FORGOTTEN_AFTER) {

@@ -162,7 +162,10 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
                 &format!("{} {}", ticket.role.agent_type(), complaint.unwrap_or_default()),
             )?;
             // What passed lands before the next ticket is judged, so that the two are tested together.
-            self.proceed()?;
+            std::thread::scope(|scope| {
+                scope.spawn(|| workspace::discard(&ticket.folder, &ticket.run));
+                self.proceed()
+            })?;
         }
         self.conclude()
     }

@@ -62,8 +62,14 @@ impl Inventory {
         }
         linked.extend(config.sandbox.read.iter().filter_map(|path| prefix.join_written(path).ok()));
         // What git lists is copied, so that the role's limits apply to it.
-        let is_listed = |folder: &RepoPath| files.iter().any(|file| file.is_within(folder.as_str()));
-        linked.retain(|path| top.join(path).exists() && Kind::of(&path.child("x")) != Kind::Copy && !is_listed(path));
+        let is_listed = |folder: &RepoPath| files.iter().any(|file| file != folder && file.is_within(folder.as_str()));
+        linked.retain(|path| {
+            top.join(path).exists()
+                && Kind::of(&path.child("x")) != Kind::Copy
+                && Kind::of(path) != Kind::Behaviour
+                && !is_listed(path)
+        });
+        files.retain(|file| !linked.contains(file));
         files.retain(|file| {
             !matches!(Kind::of(file), Kind::Behaviour | Kind::ChangeRequest | Kind::Instructions | Kind::Copy)
         });
@@ -141,7 +147,7 @@ impl Inventory {
     fn link(&self, path: &RepoPath, top: &Path) -> std::io::Result<()> {
         let from = self.top.join(path);
         fs::create_dir_all(top.join(path.parent()))?;
-        if (path.name() == "node_modules" || path.name().starts_with('@')) && !from.is_symlink() {
+        if from.is_dir() && (path.name() == "node_modules" || (path.name().starts_with('@') && !from.is_symlink())) {
             fs::create_dir_all(top.join(path))?;
             let is_cache = |name: &String| name == ".cache" || name == ".tmp" || name.starts_with(".vite");
             return files::names_in(&from)
@@ -166,7 +172,7 @@ impl Inventory {
 /// Tracked files and untracked ones that are not ignored, those of submodules included.
 fn listed_by_git(top: &Path, below: &RepoPath) -> Result<Vec<RepoPath>> {
     let folder = top.join(below);
-    let skipped = ["--exclude=node_modules/", "--exclude=.venv/", "--exclude=venv/"];
+    let skipped = ["--exclude=node_modules", "--exclude=.venv", "--exclude=/venv"];
     let listed = Git(&folder)
         .paths(&[&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &skipped[..]].concat())?;
     let modules = fs::read_to_string(folder.join(".gitmodules")).unwrap_or_default();

@@ -12,10 +12,13 @@ use crate::project::{Project, files, home};
 
 /// In each workspace: the run's id, a line break, and the project's root.
 const OWNER_FILE: &str = "owner";
+/// The names that a run's workspace has while it is made, and while it is removed.
+const UNFINISHED: &str = "unfinished";
+const SPENT: &str = "spent";
 
 /// Creates the folder for a ticket or a run.
 pub(super) fn claim(project: &Project, run: &str, name: &str) -> Result<PathBuf> {
-    let (folder, unfinished) = (home::workspaces()?.join(name), unfinished(run)?);
+    let (folder, unfinished) = (home::workspaces()?.join(name), aside(run, UNFINISHED)?);
     if !folder.exists() {
         // Made under another name, so that a workspace never exists without its owner.
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&unfinished);
@@ -29,8 +32,8 @@ pub(super) fn claim(project: &Project, run: &str, name: &str) -> Result<PathBuf>
     Ok(folder)
 }
 
-fn unfinished(run: &str) -> Result<PathBuf> {
-    Ok(home::workspaces()?.join(format!("{run}.unfinished")))
+fn aside(run: &str, phase: &str) -> Result<PathBuf> {
+    Ok(home::workspaces()?.join(format!("{run}.{phase}")))
 }
 
 fn owner(folder: &Path) -> Option<(String, Project)> {
@@ -97,7 +100,7 @@ fn is_abandoned(folder: &Path) -> bool {
 /// Removes this run's folders other than those named, and those of runs that are over, abandoned or without a project.
 pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
     let workspaces = home::workspaces()?;
-    clear(&unfinished(run)?)?;
+    [UNFINISHED, SPENT].into_iter().try_for_each(|phase| clear(&aside(run, phase)?))?;
     for name in files::names_in(&workspaces) {
         let folder = workspaces.join(&name);
         let is_spent = owner(&folder).is_some_and(|(owner, project)| {
@@ -108,17 +111,17 @@ pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
             }
         });
         if is_spent {
-            // A leftover costs only space, and another process may be sweeping too.
-            let _ = discard(&folder, run);
+            discard(&folder, run);
         }
     }
     Ok(())
 }
 
 /// Moved away first, so that a removal that is interrupted leaves no workspace without an owner.
-fn discard(folder: &Path, run: &str) -> Result<()> {
-    std::fs::rename(folder, unfinished(run)?)?;
-    clear(&unfinished(run)?)
+pub(super) fn discard(folder: &Path, run: &str) {
+    // A leftover costs only space, and another process may be sweeping too.
+    let _ = aside(run, SPENT)
+        .and_then(|spent| std::fs::rename(folder, &spent).map_err(Into::into).and_then(|()| clear(&spent)));
 }
 
 /// Removes a folder in which tests may have left read-only folders.

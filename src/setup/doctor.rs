@@ -78,13 +78,10 @@ pub fn examine(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
         ]),
         Err(error) => checks.push(check("plugin", Health::Fail, Err(error))),
     }
-    checks.push(match home::program("claude") {
-        Some(client) => check("client", Health::Fail, client_version(&client)),
-        None => Check {
-            name: "client",
-            health: Health::Warn,
-            detail: "`claude` is not on PATH, so its version is unknown".to_owned(),
-        },
+    let client = home::program("claude").context("`claude` is not on PATH, so its version is unknown");
+    checks.push(match client.and_then(|client| version_of(&client)) {
+        Ok(version) => check("client", Health::Fail, is_new_enough(version)),
+        unknown => check("client", Health::Warn, unknown),
     });
     checks.push(match gate::mechanism() {
         Some(mechanism) => check("confinement", Health::Fail, probe::confinement().map(|detail| format!("{mechanism}: {detail}"))),
@@ -178,8 +175,7 @@ fn binary_on_path() -> Result<String> {
     Ok(found.display().to_string())
 }
 
-fn client_version(client: &Path) -> Result<String> {
-    let version = version_of(client)?;
+fn is_new_enough(version: String) -> Result<String> {
     let numbers: Vec<u32> = version.split(['.', ' ', '-']).map_while(|number| number.parse().ok()).collect();
     let [major, minor, patch] = OLDEST_CLIENT;
     ensure!(

@@ -18,8 +18,8 @@ pub fn run(cwd: &Path, given: Option<String>, ask: impl FnOnce() -> Option<Strin
     let is_package = detect::MANIFESTS.iter().any(|name| cwd.join(name).exists());
     let project = Project::containing(cwd).filter(|_| !is_package).unwrap_or_else(|| Project::at(cwd.to_owned()));
     ensure!(
-        home::home().is_none_or(|home| !home.starts_with(project.root())),
-        "run `init` in a project's folder, not at or above your home"
+        home::home().is_none_or(|home| home != project.root()),
+        "run `init` in a project's folder, not in your home"
     );
     // A file that cannot be read stops everything before anything is written.
     let config = Config::load(&project)?;

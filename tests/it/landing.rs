@@ -186,3 +186,21 @@ fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
     println!("{kills} kills");
     assert!(kills > 40 && picture(&repo) == expected, "{kills}");
 }
+
+#[test]
+fn a_stamped_edit_that_was_never_committed_is_archived() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.generate(script).done();
+    repo.shell("echo '# HANDWORD' >> a.sh && unslop-guard stamp a.sh").ok();
+    repo.play(&["start", "sync", "a.sh", "--refactor"], script).done();
+    assert_has(repo.shell("cat .unslop/archive/a.sh.*").ok(), "HANDWORD");
+}
+
+#[test]
+fn a_prefix_satisfies_a_commit_convention() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.write_script(".git/hooks/commit-msg", "grep -q '^feat: generate a.sh$' \"$1\"");
+    repo.generate(script).failed();
+    repo.configure(serde_json::json!({"test_command": "sh run-tests", "commit_prefix": "feat:"}));
+    repo.generate(script).done();
+}

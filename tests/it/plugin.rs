@@ -51,3 +51,15 @@ fn the_demo_shows_what_the_readme_says() {
         assert_has(&shown, part);
     }
 }
+
+#[test]
+fn nothing_stands_between_claude_code_and_the_binary_on_a_tool_call() {
+    let hooks: serde_json::Value = serde_json::from_str(include_str!("../../hooks/hooks.json")).unwrap();
+    let hook = &hooks["hooks"]["PreToolUse"][0]["hooks"][0];
+    let repo = Repo::bare();
+    repo.shell(&format!("CLAUDE_PLUGIN_DATA=~/data sh '{REPOSITORY}/hooks/link.sh' link")).ok();
+    let started =
+        hook["command"].as_str().unwrap().replace("${CLAUDE_PLUGIN_DATA}", repo.home.join("data").to_str().unwrap());
+    assert_eq!(Path::new(&started).canonicalize().unwrap(), Path::new(BINARY).canonicalize().unwrap());
+    assert_eq!((&hook["args"], &hook["onFailure"]), (&serde_json::json!(["hook"]), &serde_json::json!("block")));
+}

@@ -144,7 +144,7 @@ fn a_killed_client_leaves_no_ticket_stuck() {
 #[test]
 fn only_the_driving_conversation_is_reminded_and_only_once() {
     let repo = Repo::for_scripts(&["a"]);
-    let ticket = repo.ticket_for("archaeologist", script);
+    repo.ticket_for("archaeologist", script);
     let greeting =
         repo.event("SessionStart", json!({"source": "startup"}))["hookSpecificOutput"]["additionalContext"].clone();
     assert!(greeting.as_str().is_some_and(|line| line.contains("is unfinished") && !line.contains('\n')), "{greeting}");
@@ -152,7 +152,9 @@ fn only_the_driving_conversation_is_reminded_and_only_once() {
         repo.event("Stop", json!({"session_id": session, "stop_hook_active": is_active, "background_tasks": []}))
     };
     assert!(stop("s1", false).is_null());
-    dispatch(&repo, &ticket);
+    repo.bash("", "unslop-guard run status");
+    assert!(stop("s1", false).is_null(), "looking is not driving");
+    repo.bash("", "unslop-guard run start generate");
     assert!(stop("other", false).is_null() && stop("s1", true).is_null());
     assert_eq!(stop("s1", false)["decision"], "block");
     assert!(stop("s1", false).is_null());
@@ -175,6 +177,7 @@ fn a_conversation_at_the_top_of_a_monorepo_is_guarded_too() {
         repo.bash("", command).is("ask");
     }
     repo.bash("", "unslop-guard -C pkg run next").is("allow");
+    repo.bash("unslop:mason", "cat pkg/a.sh.spec.md").is("deny");
     repo.file_call("unslop:mason", "Read", "pkg/a.sh.spec.md").is("deny");
     repo.file_call("unslop:mason", "Read", paths(&ticket, "reads", "behaviour")[0]).is("allow");
     repo.file_call("unslop:mason", "Read", "README.md").is("deny");

@@ -102,11 +102,18 @@ impl Interpreter {
         if self.disk.is_disturbed(from) {
             self.doubt("it copies a folder that it changes");
         }
+        let copy_of = |entry: &walkdir::DirEntry| to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         // A filter may spare any file, and a new folder holds nothing to overwrite.
         if to.is_dir() && !keeps_existing && !call.options.has("--exclude --include --filter") {
-            let entries = WalkDir::new(from).min_depth(1).into_iter().flatten().take(MAX_ENTRIES + 1);
+            // Only a folder of settings matters even when it is new.
+            let matters = |entry: &walkdir::DirEntry| {
+                let holds_settings = matches!(entry.file_name().to_str(), Some(".claude" | ".unslop"));
+                !entry.file_type().is_dir() || holds_settings || copy_of(entry).is_dir()
+            };
+            let entries =
+                WalkDir::new(from).min_depth(1).into_iter().filter_entry(matters).flatten().take(MAX_ENTRIES + 1);
             for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
-                self.record(Effect::Write(to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()))));
+                self.record(Effect::Write(copy_of(&entry)));
             }
         }
         if from.is_dir() || from.is_symlink() {

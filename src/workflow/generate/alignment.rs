@@ -31,7 +31,7 @@ pub fn refresh(context: &Context<'_>, job: usize) -> Result<Option<Landing>> {
     let (project, path, text) = (context.project, RepoPath::new(FILE)?, render(context.survey()?));
     let (git, found) = (Git(project.root()), current_hash(project, &path));
     if found.is_some() && git.show("", FILE).is_ok() {
-        let mut landing = Landing::new(job, FILE, "Update the alignment summary".to_owned())?;
+        let mut landing = Landing::new(job, FILE, context.config.commit_subject("Update the alignment summary"))?;
         landing.write(&path, text, found);
         return Ok(Some(landing));
     }

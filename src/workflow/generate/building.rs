@@ -59,7 +59,7 @@ pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
         surgical::briefing(work)
             .map(|text| loose(FileKind::Changes, "changes.md", "What changed since the code was built.", Some(text))),
     );
-    let last_failure = failure::report_for(project, &work.spec_path, Role::Builder);
+    let last_failure = failure::report_for(project, work, Role::Builder);
     inputs.extend(
         last_failure.map(|text| loose(FileKind::Failure, "last-failure.md", "Why an earlier run failed.", Some(text))),
     );
@@ -115,7 +115,7 @@ fn task(context: &Context<'_>, work: &Work) -> Result<String> {
         "\n{} Write no tests. The guard puts a header comment on your files; neither write one nor mind it.",
         facts::runner_line(context)
     ));
-    if work.sources.iter().any(|source| source.is_surgical) {
+    if work.is_surgical() {
         parts.push(format!("\n{}", surgical::permission(work)));
     }
     let catalog = &context.survey()?.catalog;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::strategy;
 use super::work::{Source, Tests, Work};
-use crate::freshness::{State, stamping};
+use crate::freshness::stamping;
 use crate::header::store::Stamps;
 use crate::header::{self, Product, Stamped};
 use crate::project::git::Git;
@@ -51,7 +51,11 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
         () => ("Restamp", "restamped; only the spec's bookkeeping had changed"),
     };
     work.remarks.insert(0, how.to_owned());
-    let mut landing = Landing::new(job, subject, format!("{verb} {subject}\n\nBuilt from {}.", work.spec_path))?;
+    let mut landing = Landing::new(
+        job,
+        subject,
+        format!("{}\n\nBuilt from {}.", context.config.commit_subject(&format!("{verb} {subject}")), work.spec_path),
+    )?;
 
     let mut texts: Vec<(RepoPath, String)> = strategy::kept(context, work)?.into_iter().collect();
     if work.needs_mason() {
@@ -89,19 +93,15 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     Ok(landing)
 }
 
-/// Archives a file that is about to be replaced, if a person may have written in it and git does not have it.
+/// Archives a file that is about to be replaced, unless git has it. A stamp does not prove that no person wrote in it.
 fn preserve(context: &Context<'_>, path: &RepoPath, new: &str) -> Result<Option<String>> {
-    let finding = context.survey()?.finding(path);
-    if finding.is_some_and(|finding| !finding.edited && finding.state != State::OldFormat) {
-        return Ok(None);
-    }
     let old = files::read(&context.project.path(path))?;
     let is_committed = || {
         Git(context.project.root())
             .show("HEAD", path.as_str())
             .is_ok_and(|committed| text::normalise(&committed) == text::normalise(&old))
     };
-    if old == new.as_bytes() || is_committed() {
+    if header::strip(path.name(), &old) == header::strip(path.name(), new.as_bytes()) || is_committed() {
         return Ok(None);
     }
     Ok(Some(format!("the old {path} is in {}", landing::archive(context.project, path, &old)?)))

@@ -19,6 +19,8 @@ pub struct Retained {
     pub answered: Vec<(String, bool)>,
     /// The role that may read the report.
     audience: Option<Role>,
+    /// The report may quote the old code.
+    was_surgical: bool,
 }
 
 fn name(spec: &RepoPath) -> String {
@@ -41,6 +43,7 @@ pub fn record(project: &Project, work: &Work, audience: Option<Role>, reason: &s
         spec: work.spec.clone(),
         answered: work.answered.clone(),
         audience,
+        was_surgical: work.is_surgical(),
     };
     files::write(&path(project, spec, "json"), &files::encode_record(&retained)?)?;
     files::write(
@@ -75,7 +78,8 @@ pub fn retained(project: &Project, spec: &RepoPath, found: &str) -> Option<Retai
     load(project, spec).filter(|kept| kept.found_hash == hash::of(found.as_bytes()))
 }
 
-pub fn report_for(project: &Project, spec: &RepoPath, role: Role) -> Option<String> {
-    load(project, spec).filter(|kept| kept.audience == Some(role))?;
+pub fn report_for(project: &Project, work: &Work, role: Role) -> Option<String> {
+    let spec = &work.spec_path;
+    load(project, spec).filter(|kept| kept.audience == Some(role) && (work.is_surgical() || !kept.was_surgical))?;
     std::fs::read_to_string(path(project, spec, "md")).ok()
 }

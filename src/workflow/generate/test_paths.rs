@@ -64,10 +64,16 @@ fn test_extension<'a>(target: &'a RepoPath, config: &Config) -> &'a str {
         ("jest", "js"),
         ("vitest", "js"),
         ("python", "py"),
+        ("python3", "py"),
+        ("pnpm", "js"),
+        ("npx", "js"),
     ];
     match target.extension() {
         own if PROGRAMS.split(' ').any(|known| known == own) => own,
-        _ => runners.into_iter().find(|(runner, _)| command.contains(runner)).map_or("sh", |(_, extension)| extension),
+        _ => runners
+            .into_iter()
+            .find(|(runner, _)| super::overlap::mentions(command, runner))
+            .map_or("sh", |(_, extension)| extension),
     }
 }
 

@@ -241,6 +241,10 @@ impl Work {
         if self.discoveries.is_empty() { Stage::Projecting } else { Stage::Discovering }
     }
 
+    pub fn is_surgical(&self) -> bool {
+        self.sources.iter().any(|source| source.is_surgical)
+    }
+
     pub fn is_first_build(&self) -> bool {
         self.sources.iter().all(|source| source.old.is_none())
     }
