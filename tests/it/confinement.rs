@@ -149,12 +149,12 @@ fn toolchains_are_found_behind_shims_links_and_settings_in_the_command() {
     let base = repo.base.display().to_string();
     repo.write_script(
         "../other/.pyenv/shims/tool",
-        &format!("cat {base}/other/.pyenv/versions/x \"$DATA/x\" node_modules/dep/x"),
+        &format!("cat {base}/other/.pyenv/versions/x \"$DATA/x\" node_modules/dep/x && ! cat {base}/other/diary"),
     );
     repo.shell("cd .. && mkdir -p other/.pyenv/versions data modules/dep && echo 1 | tee other/.pyenv/versions/x data/x modules/dep/x other/diary").ok();
     repo.shell("ln -s ../modules node_modules").ok();
     repo.variables.push(("PATH".into(), format!("{base}/other/.pyenv/shims:/usr/bin:/bin")));
-    repo.configure(json!({"test_command": format!("DATA={base}/data tool && touch node_modules/.cache && ! cat {base}/other/diary")}));
+    repo.configure(json!({"test_command": format!("DATA={base}/data tool && touch node_modules/.cache")}));
     repo.write("tests/test_a.sh", "");
     assert!(repo.guard(&["gate", text(&repo.ticket_for("builder", script), "id")]).ok().starts_with("1\n1\n1\n"));
 }

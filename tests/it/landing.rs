@@ -119,6 +119,8 @@ fn killing_git_too_in_mid_commit_can_be_resumed_or_aborted() {
 fn killed_at(repo: &Repo, step: &[&str], call: &str, nth: usize) -> Option<Value> {
     let mut strace = repo.command(real_program("strace"));
     strace.args([
+        "--follow-forks",
+        "--detach-on=execve",
         "-o",
         "/dev/null",
         "-e",
@@ -151,7 +153,7 @@ fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
     let expected = picture(&undisturbed);
 
     // Every change of state ends in one of these calls, or is a git command that is waited for.
-    let calls = ["rename", "renameat", "renameat2", "unlink", "wait4"];
+    let calls = ["rename", "renameat", "renameat2", "unlink", "unlinkat", "wait4"];
     for step in [&["start", "generate"][..], &["next"], &["next"], &["next"]] {
         repo.shell(save).ok();
         for call in calls {
@@ -184,7 +186,7 @@ fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
         }
     }
     println!("{kills} kills");
-    assert!(kills > 40 && picture(&repo) == expected, "{kills}");
+    assert!(kills > 60 && picture(&repo) == expected, "{kills}");
 }
 
 #[test]
