@@ -70,6 +70,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write_by_rename(path, bytes, false)
 }
 
+/// Overwrites a scratch file where it lies. ext4 starts flushing a file that is emptied or renamed over.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let mut file =
+            File::from(rustix::fs::open(path, OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?);
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Makes a file in a folder that nobody else sees yet. It does not write through a link.
 pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     let create = || File::create_new(path)?.write_all(bytes);

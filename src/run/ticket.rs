@@ -145,7 +145,7 @@ impl TicketFile {
             return Ok(());
         };
         let product = if self.kind == FileKind::Tests { Product::Tests } else { Product::Source };
-        files::replace(&self.path, &header::stamp(target.name(), plain.as_bytes(), product, inputs, None).text)
+        files::overwrite(&self.path, &header::stamp(target.name(), plain.as_bytes(), product, inputs, None).text)
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::io::Read;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 
 use crate::gate::Site;
 use crate::header::hash;
@@ -129,17 +132,28 @@ impl Inventory {
         Ok(Site { top, root, scratch: folder.join("scratch"), shared, targets: contents.targets.clone() })
     }
 
+    /// Opens first and asks later, which saves a path lookup for every file.
     fn copy_entry(&self, file: &RepoPath, top: &Path) -> std::io::Result<()> {
         let (from, to) = (self.top.join(file), top.join(file));
-        match fs::symlink_metadata(&from) {
-            Ok(found) if found.is_file() => fs::copy(&from, &to).map(drop),
-            Ok(found) if found.is_symlink() => {
+        let source = match rustix::fs::open(
+            &from,
+            OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
+            Mode::empty(),
+        ) {
+            Ok(source) => fs::File::from(source),
+            Err(Errno::LOOP) => {
                 let target = resolve::follow(&from);
-                symlink(target.strip_prefix(&self.top).map_or(target.clone(), |inside| top.join(inside)), &to)
+                return symlink(target.strip_prefix(&self.top).map_or(target.clone(), |inside| top.join(inside)), &to);
             }
-            Err(error) if !files::is_absent(&error) => Err(error),
-            _ => Ok(()),
+            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
+            Err(error) => return Err(error.into()),
+        };
+        let metadata = source.metadata()?;
+        if metadata.is_file() {
+            let mut copy = fs::File::options().write(true).create_new(true).mode(metadata.mode()).open(to)?;
+            std::io::copy(&mut source.take(metadata.len()), &mut copy)?;
         }
+        Ok(())
     }
 
     /// `node_modules` is linked entry by entry, so that tools can put caches in it and a
