@@ -54,9 +54,7 @@ pub fn status(console: &mut Console, arguments: &StatusArguments) -> Result<Stat
 
 /// The project of the first file, and every file's name in it.
 fn files_for_person(console: &Console, files: &[PathBuf], verb: &str) -> Result<(Project, Vec<RepoPath>)> {
-    let first =
-        files.first().and_then(|file| Project::containing(&crate::project::resolve::follow(&console.cwd.join(file))));
-    let project = first.map_or_else(|| console.project(), Ok)?;
+    let project = console.project_of(files)?;
     consent::require_person(&project, verb)?;
     let paths = files.iter().map(|file| project.argument(&console.cwd, file)).collect::<Result<_>>()?;
     Ok((project, paths))

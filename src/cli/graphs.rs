@@ -14,7 +14,7 @@ use crate::report::graph::{Filter, Graph};
 use crate::report::ripple::Reach;
 
 pub fn graph(console: &mut Console, arguments: &arguments::Graph) -> Result<Status> {
-    let survey = Survey::of_working_tree(&console.project()?)?;
+    let survey = Survey::of_working_tree(&console.project_of(&arguments.scope)?)?;
     let scope = survey.specs_named(&console.cwd, &arguments.scope)?;
     let graph = Graph::of(&survey, &Filter { scope, stale_only: arguments.stale_only, no_code: arguments.no_code });
     match arguments.format {
@@ -27,7 +27,7 @@ pub fn graph(console: &mut Console, arguments: &arguments::Graph) -> Result<Stat
 }
 
 pub fn ripple(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result<Status> {
-    let survey = Survey::of_working_tree(&console.project()?)?;
+    let survey = Survey::of_working_tree(&console.project_of(paths)?)?;
     let concrete =
         |typed: &PathBuf| survey.catalog.concrete_index(survey.typed_path(&console.cwd, typed).ok()?.as_str());
     let others: Vec<PathBuf> = paths.iter().filter(|typed| concrete(typed).is_none()).cloned().collect();
@@ -43,7 +43,7 @@ pub fn ripple(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result
 
 /// Fails if a listed spec has a fault, since its place may then be wrong.
 pub fn order(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result<Status> {
-    let survey = Survey::of_working_tree(&console.project()?)?;
+    let survey = Survey::of_working_tree(&console.project_of(paths)?)?;
     let catalog = &survey.catalog;
     let wanted = survey.specs_named(&console.cwd, paths)?.map(|named| catalog.with_dependencies(named));
     let order = catalog.build_order().into_iter().filter(|&index| wanted.as_ref().is_none_or(|wanted| wanted[index]));

@@ -15,7 +15,7 @@ use anyhow::{Context as _, Result};
 use clap::Parser;
 
 use crate::project::config::Config;
-use crate::project::{Project, text};
+use crate::project::{Project, resolve, text};
 use crate::run::workspace;
 use arguments::{Arguments, Command, RunStep};
 
@@ -44,6 +44,12 @@ struct Console {
 impl Console {
     fn project(&self) -> Result<Project> {
         workspace::project_at(&self.cwd).map_or_else(|| Project::require(&self.cwd), Ok)
+    }
+
+    /// The project of the first path, which may be nested in this one.
+    fn project_of(&self, paths: &[PathBuf]) -> Result<Project> {
+        let named = paths.first().and_then(|path| Project::containing(&resolve::follow(&self.cwd.join(path))));
+        named.map_or_else(|| self.project(), Ok)
     }
 
     fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {

@@ -95,7 +95,9 @@ impl<'a> Judge<'a> {
         let header = &found.header;
         finding.generated.clone_from(&header.generated);
         let (Some(spec_hash), Some(_)) = (&header.spec_hash, header.body_hash()) else {
-            if !merge_conflict(&text, finding) {
+            if found.is_damaged {
+                note_edit(&found, &text, finding);
+            } else if !merge_conflict(&text, finding) {
                 finding.raise(State::OldFormat, "the header lacks the two hashes");
             }
             return;
@@ -164,7 +166,7 @@ impl<'a> Judge<'a> {
         note_edit(&found, &text, &mut finding);
         match &found.header.spec_hash {
             _ if is_orphaned => finding.state = State::Orphaned,
-            None if merge_conflict(&text, &mut finding) => {}
+            None if finding.edited || merge_conflict(&text, &mut finding) => {}
             None => finding.raise(State::OldFormat, "the header does not record the spec's hash"),
             Some(stored) if spec.is_some_and(|spec| spec.hash == *stored) => {}
             Some(stored) if self.input_changed(stored, stray.spec.as_str(), &found.header.spec) => {
@@ -204,7 +206,11 @@ fn note_edit(found: &Located, text: &[u8], finding: &mut Finding) {
         return;
     }
     finding.edited = true;
-    let what = if found.is_displaced { "text was added above the header" } else { "the file was edited by hand" };
+    let what = match () {
+        () if found.is_damaged => "the header was split, wrapped, or shares a line with code",
+        () if found.is_displaced => "text was added above the header",
+        () => "the file was edited by hand",
+    };
     finding.raise(State::Modified, what);
 }
 

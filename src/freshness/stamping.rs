@@ -95,6 +95,7 @@ pub fn accept(survey: &Survey, paths: &[RepoPath]) -> Result<()> {
         ensure!(!text.contains(&0), "cannot stamp {path}: it is binary or UTF-16; save it as UTF-8");
         let is_conflicted = finding.edited && header::has_merge_conflict(&text);
         ensure!(!is_conflicted, "cannot stamp {path}: resolve its merge conflict first");
+        require_sound_header(project, path, &text)?;
         let regions = if finding.kind == Product::Source { catalog.regions(spec) } else { Vec::new() };
         let inputs = inputs(snapshot, catalog, spec, finding.kind);
         let stamped = restamp(project, path, &text, finding.kind, &inputs, &regions);
@@ -117,11 +118,22 @@ pub fn accept(survey: &Survey, paths: &[RepoPath]) -> Result<()> {
 pub fn release(project: &Project, path: &RepoPath) -> Result<()> {
     let text = files::read(&project.path(path)).with_context(|| format!("cannot read {path}"))?;
     ensure!(locate(project, path, &text).is_some(), "{path} has no stamp");
+    require_sound_header(project, path, &text)?;
     files::write(&project.path(path), &header::strip(path.name(), &text))?;
     update_store(project, |stamps| {
         stamps.files.remove(path);
         Ok(())
     })
+}
+
+/// Taking such a header out could take code with it, or leave half a comment.
+fn require_sound_header(project: &Project, path: &RepoPath, text: &[u8]) -> Result<()> {
+    let is_damaged = locate(project, path, text).is_some_and(|found| found.is_damaged);
+    ensure!(
+        !is_damaged,
+        "the header of {path} was split, wrapped, or shares a line with code; delete the header in an editor first"
+    );
+    Ok(())
 }
 
 fn update_store(project: &Project, change: impl FnOnce(&mut Stamps) -> Result<()>) -> Result<()> {

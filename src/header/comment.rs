@@ -21,9 +21,18 @@ pub fn is_commentless(name: &str) -> bool {
     for_file(name, b"").is_none()
 }
 
+/// The name in lower case, without an ending such as `.example` that hides the real extension.
+pub(super) fn telling_name(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let inner = [".example", ".sample", ".template", ".tmpl", ".tpl", ".dist", ".in"]
+        .iter()
+        .find_map(|end| name.strip_suffix(end));
+    inner.filter(|inner| inner.contains('.')).map(str::to_owned).unwrap_or(name)
+}
+
 /// The comment syntax for a file of this name and text.
 pub fn for_file(name: &str, text: &[u8]) -> Option<Comment> {
-    let name = name.to_ascii_lowercase();
+    let name = telling_name(name);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     match name.as_str() {
         "cmakelists.txt" | "robots.txt" | "constraints.txt" | "build" | "workspace" | "codeowners" | "manifest.in"
@@ -36,9 +45,9 @@ pub fn for_file(name: &str, text: &[u8]) -> Option<Comment> {
         _ => {}
     }
     match extension {
-        "json" | "jsonl" | "ndjson" | "geojson" | "ipynb" | "webmanifest" | "avsc" | "har" | "map" | "csv" | "tsv"
-        | "txt" | "lock" | "pem" | "patch" | "diff" | "srt" | "babelrc" | "eslintrc" | "prettierrc" | "nvmrc"
-        | "python-version" | "node-version" | "ruby-version" => None,
+        "json" | "arb" | "jsonl" | "ndjson" | "geojson" | "ipynb" | "webmanifest" | "avsc" | "har" | "map" | "csv"
+        | "tsv" | "txt" | "lock" | "pem" | "patch" | "diff" | "srt" | "babelrc" | "eslintrc" | "prettierrc"
+        | "nvmrc" | "python-version" | "node-version" | "ruby-version" => None,
         "py" | "pyi" | "pyw" | "pyx" | "pxd" | "rb" | "rake" | "gemspec" | "ru" | "sh" | "bash" | "zsh" | "ksh"
         | "csh" | "fish" | "nu" | "bats" | "yaml" | "yml" | "toml" | "pl" | "pm" | "t" | "raku" | "r" | "jl" | "ex"
         | "exs" | "cr" | "nim" | "nix" | "tf" | "tfvars" | "hcl" | "cmake" | "mk" | "mak" | "am" | "ps1" | "psm1"
@@ -62,6 +71,7 @@ pub fn for_file(name: &str, text: &[u8]) -> Option<Comment> {
         "vb" | "vbs" | "bas" | "puml" => comment("'", ""),
         "bat" | "cmd" => comment("@REM", ""),
         "vim" | "vimrc" => comment("\"", ""),
+        "1" | "2" | "3" | "5" | "7" | "8" | "man" | "roff" => comment(".\\\"", ""),
         "rst" => comment("..", ""),
         "mmd" | "mermaid" => comment("%%", ""),
         "mdx" => comment("{/*", "*/}"),

@@ -11,6 +11,9 @@ use crate::project::text::BOM;
 /// How much of a file is searched for a header when no spec is known to claim it.
 pub const HEAD_BYTES: u64 = 16 << 10;
 
+/// How far below its marker a line of hashes is still taken to have been torn from it.
+const STRAYED_LINES: usize = 200;
+
 const MARKERS: [&str; 2] = ["@unslop-managed", "@prunejuice-managed"];
 const CLOSERS: [&str; 14] =
     ["*/ ?>", "*/}}", "*/}", "*/", "-->", "--}}", "--%>", "*)", "#}", "}}", "%>", "*@", "{% endcomment %}", "?>"];
@@ -23,6 +26,8 @@ pub struct Located {
     pub lines: Range<usize>,
     /// Other text was put above the header.
     pub is_displaced: bool,
+    /// The header's own lines were edited: split, wrapped, or shared with code. It cannot be replaced safely.
+    pub is_damaged: bool,
     /// Where a `managed-end-line` of its own line starts. One tool hashed that line with the body.
     end_line_offset: Option<usize>,
 }
@@ -30,7 +35,7 @@ pub struct Located {
 impl Located {
     /// A stamp from the stamp file, which covers the whole text.
     pub fn outside(header: Header) -> Self {
-        Self { header, lines: 0..0, is_displaced: false, end_line_offset: None }
+        Self { header, lines: 0..0, is_displaced: false, is_damaged: false, end_line_offset: None }
     }
 
     /// The first header in the text. Away from the top, a marker line counts only above its hashes.
@@ -63,15 +68,23 @@ impl Located {
         if named.is_none() && !found.take_fields(after_marker) && !is_bare {
             return None;
         }
+        found.is_damaged = !is_whole_comment(&first);
         loop {
             line = next_line(text, line.end);
             let content = text[line.clone()].to_str_lossy();
+            let lacks_hashes = found.header.spec_hash.is_none();
+            // Markdown formatters put a blank line between two comments.
+            if lacks_hashes && content.trim().is_empty() && is_hash_line(&text[next_line(text, line.end)]) {
+                continue;
+            }
             let Some(fields) = uncomment(&content).filter(|fields| found.take_fields(fields)) else {
+                found.is_damaged |= lacks_hashes && text[line.start..].lines().take(STRAYED_LINES).any(is_hash_line);
                 return Some(found);
             };
             if fields.starts_with("managed-end-line:") {
                 found.end_line_offset = Some(line.start);
             }
+            found.is_damaged |= !is_whole_comment(&content);
             found.lines.end = line.end;
         }
     }
@@ -130,7 +143,7 @@ impl Located {
     /// Whether the text that the header covers is as it was stamped.
     pub fn is_intact(&self, text: &[u8]) -> bool {
         let preamble_is_intact = |stored: &String| hash::matches(stored, &text[..self.lines.start]);
-        if self.is_displaced || !self.header.preamble_hash.as_ref().is_none_or(preamble_is_intact) {
+        if self.is_displaced || self.is_damaged || !self.header.preamble_hash.as_ref().is_none_or(preamble_is_intact) {
             return false;
         }
         let Some(stored) = self.header.body_hash() else { return true };
@@ -157,9 +170,21 @@ fn next_line(text: &[u8], start: usize) -> Range<usize> {
 fn uncomment(line: &str) -> Option<&str> {
     let line = line.trim();
     let wordy_opener = ["@REM", "REM ", "<?php /*", "{% comment %}", "@*"].iter().find_map(|o| line.strip_prefix(o));
-    let content = wordy_opener.unwrap_or_else(|| line.trim_start_matches(|c| "#/<!-*;%({'\".".contains(c)));
+    let content = wordy_opener.unwrap_or_else(|| line.trim_start_matches(|c| "#/<!-*;%({'\".\\".contains(c)));
     let closed = CLOSERS.iter().find_map(|closer| content.strip_suffix(closer));
     (content.len() < line.len()).then(|| closed.unwrap_or(content).trim())
+}
+
+fn is_hash_line(line: &[u8]) -> bool {
+    uncomment(&line.to_str_lossy()).is_some_and(|fields| fields.starts_with("spec-hash:"))
+}
+
+/// Whether a comment that needs closing is closed at the end of its line, and no sooner.
+fn is_whole_comment(line: &str) -> bool {
+    let line = line.trim();
+    let needs_closer = ["/*", "<", "(*", "{", "@*"].iter().any(|opener| line.starts_with(opener));
+    let ends_early = |content: &str| ["*/", "-->", "*)", "%>", "#}"].iter().any(|closer| content.contains(closer));
+    !needs_closer || (CLOSERS.iter().any(|closer| line.ends_with(closer)) && !uncomment(line).is_some_and(ends_early))
 }
 
 fn decode(path: &str) -> String {

@@ -6,11 +6,11 @@ use crate::project::text::BOM;
 
 /// How many bytes at the start of a file must stay first. A BOM counts.
 pub fn length(name: &str, text: &[u8]) -> usize {
-    let name = name.to_ascii_lowercase();
+    let name = super::comment::telling_name(name);
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
     if let Some(length) = front_matter(extension, &text[start..]) {
-        return start + length;
+        return start + length + xml_declaration(&text[start + length..]).unwrap_or(0);
     }
 
     if let Some(length) = xml_declaration(&text[start..]) {
@@ -65,10 +65,8 @@ fn is_docker_directive(line: &[u8]) -> bool {
 }
 
 fn front_matter(extension: &str, text: &[u8]) -> Option<usize> {
-    let takes_front_matter = matches!(
-        extension,
-        "md" | "markdown" | "mdx" | "rmd" | "qmd" | "html" | "htm" | "astro" | "njk" | "liquid" | "scss" | "mmd"
-    );
+    // In these, a line of dashes is the language's own.
+    let takes_front_matter = !matches!(extension, "yaml" | "yml" | "lua" | "sql" | "hs" | "rst" | "");
     let mut lines = text.lines_with_terminator();
     let opening = lines.next().filter(|line| takes_front_matter && matches!(line.trim_ascii_end(), b"---" | b"+++"))?;
     let mut length = opening.len();

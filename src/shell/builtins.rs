@@ -152,7 +152,8 @@ impl Interpreter {
             name => {
                 self.program(words, &world, stdin);
                 let searched = self.program_status.take().filter(|_| name == "grep");
-                return vec![world.with_status(searched.or_else(|| super::conditions::compare(words)))];
+                let status = searched.or_else(|| self.test(words, &world));
+                return vec![world.with_status(status)];
             }
         }
         vec![world.with_status(None)]

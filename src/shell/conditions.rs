@@ -1,25 +1,39 @@
 //! Tests whose outcome is plain, so that `[ "$f" = keep.py ] || rm "$f"` is not taken to remove `keep.py`.
 
+use std::path::PathBuf;
+
 use shuck_ast::{ConditionalBinaryOp, ConditionalExpr, Pattern};
 
 use super::interpreter::Interpreter;
 use super::world::World;
 use super::{Arg, glob};
 
-/// The outcome of `test` or `[` on two known strings.
-pub fn compare(words: &[Arg]) -> Option<bool> {
-    let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
-    match words[..] {
-        ["test", left, operator, right] | ["[", left, operator, right, "]"] => match operator {
-            "=" | "==" => Some(left == right),
-            "!=" => Some(left != right),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 impl Interpreter {
+    /// The outcome of `test` or `[` on two known strings, or on whether a file exists.
+    pub fn test(&mut self, words: &[Arg], world: &World) -> Option<bool> {
+        let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
+        let (["test", operands @ ..] | ["[", operands @ .., "]"]) = &words[..] else { return None };
+        let exists = |kind: &str, name: &str| {
+            let is_settled = |path: &PathBuf| {
+                self.analysis.unknown_writes.is_none()
+                    && !self.disk.is_disturbed(path)
+                    && self.disk.detour(path).is_none()
+            };
+            let path = world.path(name).filter(|path| !name.is_empty() && is_settled(path))?;
+            [("-e", path.exists()), ("-f", path.is_file()), ("-d", path.is_dir())]
+                .into_iter()
+                .find(|(known, _)| *known == kind)
+                .map(|(_, holds)| holds)
+        };
+        match *operands {
+            [left, "=" | "==", right] => Some(left == right),
+            [left, "!=", right] => Some(left != right),
+            ["!", kind, name] => exists(kind, name).map(|holds| !holds),
+            [kind, name] => exists(kind, name),
+            _ => None,
+        }
+    }
+
     /// Whether the value matches a pattern that has no expansions and is quoted wholly or not at all.
     pub fn matches(&mut self, value: &Arg, pattern: &Pattern) -> Option<bool> {
         self.inert(pattern.span);

@@ -189,12 +189,14 @@ const TABLE: &[Row] = &[
     row("gzip bzip2 xz", RewriteUnless("-c --stdout -k --keep -t --test -l --list")).values("-S").partial(),
     row("dos2unix unix2dos", RewriteUnless("-i --info -n --newfile")).partial(),
     row("ed ex vi vim nvim", RewriteUnless("-R -M")).values("-c --cmd -u -S -p").partial(),
-    row("black isort rustfmt", RewriteUnless("--check --diff --check-only --emit")).values("-l --line-length --config --config-path --edition --profile").partial(),
-    row("ruff", RewriteIf("--fix --fix-only")).values("--config --select --ignore --line-length").partial(),
-    row("prettier gofmt goimports shfmt", RewriteIf("-w --write")).values("--config --parser").partial(),
-    row("eslint biome", RewriteIf("--fix --write")).values("-c --config").partial(),
+    row("black isort rustfmt", RewriteUnless("--check --diff --check-only --emit")).values("-l --line-length --config --config-path --edition --profile --exclude --extend-exclude --force-exclude -s --skip --skip-glob --extend-skip --stdin-filename").partial(),
+    row("ruff", RewriteIf("--fix --fix-only")).values("--config --select --ignore --line-length --exclude --extend-exclude --stdin-filename").partial(),
+    row("prettier gofmt goimports shfmt", RewriteIf("-w --write")).values("--config --parser --ignore-path --stdin-filepath").partial(),
+    row("eslint biome", RewriteIf("--fix --write")).values("-c --config --ignore-pattern --ignore-path --stdin-filename").partial(),
     row("clang-format autopep8 yapf yq", RewriteIf("-i --in-place --inplace")).partial(),
-    row("sd", RewriteUnless("-p --preview")).partial(),
+    row("sd rename", RewriteUnless("-p --preview -n --nono --no-act")).partial(),
+    row("rimraf trash", Remove).partial(),
+    row("esbuild", Nothing).writing("--outfile").partial(),
 
     row("env", Env).values("-u --unset -C --chdir -S --split-string").opaque("-S --split-string"),
     row("xargs", Xargs).values("-I -n --max-args -L -P --max-procs -d --delimiter -s --max-chars -E").reading("-a --arg-file").attached("-i -l -e").opaque("--process-slot-var"),
@@ -204,6 +206,7 @@ const TABLE: &[Row] = &[
     row("time", Wrap(0)).values("-f --format").writing("-o --output"),
     row("exec nohup setsid ionice busybox chronic caffeinate", Wrap(0)).values("-a -c -n").partial(),
     row("sudo doas", Wrap(0)).values("-u --user -g --group -p").partial(),
+    row("trap", Shell).partial(),
     row("flock", Wrap(1)).values("-w --timeout -E").partial(),
     row("npx bunx uvx", Wrap(0)).values("-p --package --from --with").partial(),
     row("uv poetry pipenv pdm hatch pipx", WrapAfter("run")).partial(),
@@ -218,7 +221,7 @@ const TABLE: &[Row] = &[
 
 /// The options of git's subcommands that matter here.
 pub const GIT_SUBCOMMAND: Row =
-    row("", Nothing).values("-m --message --directory --include --exclude --output").attached("-p");
+    row("", Nothing).values("-m --message -e --directory --include --exclude --output").attached("-p");
 
 /// The row for a program. `python3.12` is `python`.
 pub fn find(name: &str) -> Option<&'static Row> {

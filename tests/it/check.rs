@@ -416,6 +416,7 @@ fn it_works_from_a_subfolder_in_a_linked_worktree_and_in_a_monorepo() {
     repo.configure(json!({}));
     assert_has(repo.guard(&["check"]).ok(), "projects of their own: one, two");
     assert_eq!(repo.guard(&["check", "two"]).code, 1);
+    assert_has(repo.guard(&["ripple", "two/src/a.py"]).ok(), "src/a.py [modified]");
 }
 
 #[test]

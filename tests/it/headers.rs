@@ -34,6 +34,14 @@ fn the_header_takes_the_right_comment_and_place() {
         ("a.md", "---\ntitle: x\n---\nText\n", "---\ntitle: x\n---\n<!-- @unslop"),
         ("a.yaml", "---\na: 1\n---\n", "# @unslop"),
         ("Dockerfile", "# syntax=docker/dockerfile:1\nFROM x\n", "# syntax=docker/dockerfile:1\n# @unslop"),
+        (
+            "feed.xml",
+            "---\na: 1\n---\n<?xml version=\"1.0\"?>\n<a/>\n",
+            "---\na: 1\n---\n<?xml version=\"1.0\"?>\n<!-- @unslop",
+        ),
+        ("b.yaml.tmpl", "---\na: 1\n---\n", "# @unslop"),
+        ("a.json.example", "{}\n", "{}\n"),
+        ("a.1", ".TH A 1\n", ".\\\" @unslop"),
         ("a.ml", "let x = 1\n", "(* @unslop"),
         ("a.unheard", "x\n", "// @unslop"),
     ];
@@ -199,4 +207,20 @@ proptest! {
         let edited = [&stamped.text[..at], b"x", added.as_bytes(), &stamped.text[at..]].concat();
         prop_assert!(locate(&edited).is_none_or(|found| !found.is_intact(&edited)), "{}", String::from_utf8_lossy(&edited));
     }
+}
+
+#[test]
+fn an_edit_to_the_header_itself_is_a_hand_edit_that_stamp_will_not_destroy() {
+    let repo = Repo::new();
+    for edit in ["2s/$/ body{}/", "1s/$/ b{} \\/* x *\\//", "1s/ Edit/\\n Edit/", "1a body{}"] {
+        stamped(&repo, "a.css", "a{}\n");
+        repo.shell(&format!("sed -i '{edit}' a.css")).ok();
+        let edited = repo.read("a.css");
+        assert_eq!(repo.state("a.css"), "modified", "{edited}");
+        assert_has(repo.guard(&["stamp", "a.css"]).err, "delete the header");
+        assert_eq!(repo.read("a.css"), edited);
+    }
+    stamped(&repo, "a.md", "Text\n");
+    repo.shell("sed -i 1G a.md").ok();
+    assert_eq!(repo.state("a.md"), "fresh");
 }

@@ -1,9 +1,10 @@
-//! sed and awk, whose programs can name files of their own.
+//! Programs that rewrite files in place. Those of sed and awk can name more files.
 
 use super::Call;
 use super::tokens::{self, Token};
+use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
-use crate::shell::{Arg, Effect, expand};
+use crate::shell::{Arg, Effect, Search, expand};
 
 impl Interpreter {
     pub(super) fn sed(&mut self, call: &Call<'_>) {
@@ -32,7 +33,12 @@ impl Interpreter {
     }
 
     pub(super) fn rewrite_in_place(&mut self, call: &Call<'_>, files: &[Arg], backup_suffix: Option<String>) {
-        self.affect_all(call.world, files, Effect::Write);
+        for file in files {
+            // They put a new file in the place of a symlink, and leave its target alone.
+            let is_link = file.as_deref().and_then(|file| call.world.path(file)).is_some_and(|path| path.is_symlink());
+            let is_replaced = is_link && !call.options.has("--follow-symlinks");
+            self.affect(call.world, file, if is_replaced { Effect::Remove } else { Effect::Write });
+        }
         match backup_suffix.filter(|suffix| !suffix.is_empty()) {
             Some(suffix) if suffix.contains(['*', '/']) => self.doubt("its backups go to a place that is not followed"),
             Some(suffix) => {
@@ -40,6 +46,38 @@ impl Interpreter {
                 self.affect_all(call.world, &backups, Effect::Write);
             }
             None => {}
+        }
+    }
+
+    /// A formatter or the like, which rewrites the files that it is given.
+    pub(super) fn reformat(&mut self, call: &Call<'_>) {
+        let expressions = match call.name {
+            "sd" => 2,
+            "rename" => 1,
+            _ => 0,
+        };
+        let operands = &call.options.operands[expressions.min(call.options.operands.len())..];
+        let is_glob = |word: &str| matches!(call.name, "prettier" | "eslint") && word.contains(['*', '{']);
+        let excludes =
+            operands.iter().flatten().any(|word| word.starts_with('!')) || call.options.has("--ignore-pattern");
+        for operand in operands {
+            match (operand.as_deref(), &call.world.cwd) {
+                // These two expand globs themselves, and may then spare a file by their own ignore list.
+                (Some(glob), Some(cwd))
+                    if is_glob(glob) && !excludes && !cwd.join(format!(".{}ignore", call.name)).exists() =>
+                {
+                    let globs = vec![format!("/{}", glob.trim_start_matches("./"))];
+                    let search =
+                        Search { base: cwd.clone(), globs, honours_ignore_files: true, ..Search::of_tree(cwd.clone()) };
+                    let is_valid = fast_glob::validate(glob).is_ok();
+                    search
+                        .files()
+                        .take(MAX_ENTRIES)
+                        .filter(|_| is_valid)
+                        .for_each(|file| self.record(Effect::Write(file)));
+                }
+                _ => drop(self.affect(call.world, operand, Effect::Write)),
+            }
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use super::searchers::Matcher;
 use super::{Call, lines};
+use crate::project::files;
 use crate::project::git::Checkout;
 use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
@@ -49,19 +51,36 @@ impl Interpreter {
                 let top = Checkout::containing(world.cwd.as_ref()?)?.top;
                 return Some(Stream::of(top.to_str().map(|top| format!("{top}\n"))));
             }
+            "grep" => return self.git_grep(&inner),
             "ls-files" if options.flags.iter().all(|(flag, _)| flag == "-z") => {
                 let ending = if options.has("-z") { '\0' } else { '\n' };
                 let pathspecs: Vec<String> = options.operands.iter().cloned().collect::<Option<_>>()?;
                 let folder = world.cwd.clone()?;
-                // The index may list a file that this walk does not, so an unknown name follows the rest.
-                let unknown = crate::shell::expand::UNKNOWN_TEXT.to_owned();
-                return Some(Stream::lazy(move || {
-                    Some(lines(listed_files(&folder, &pathspecs)?.into_iter().chain([unknown.clone()]), ending))
-                }));
+                return Some(Stream::lazy(move || Some(as_listed(listed_files(&folder, &pathspecs)?, ending))));
             }
             _ => {}
         }
         None
+    }
+
+    /// The names that `git grep -l` prints.
+    fn git_grep(&mut self, call: &Call<'_>) -> Option<Stream> {
+        let options = &call.options;
+        let is_plain =
+            options.flags.iter().all(|(flag, _)| "-l -z -i -E -F -I --name-only".split(' ').any(|known| known == flag));
+        let (pattern, pathspecs) =
+            options.operands.split_first().filter(|_| is_plain && options.has("-l --name-only"))?;
+        let (matcher, folder) = (Matcher::new(call, &[pattern])?, call.world.cwd.clone()?);
+        let pathspecs: Vec<String> = pathspecs.iter().cloned().collect::<Option<_>>()?;
+        let ending = if options.has("-z") { '\0' } else { '\n' };
+        Some(Stream::lazy(move || {
+            let (regex, mut names) = (matcher.compile()?, listed_files(&folder, &pathspecs)?);
+            names.retain(|name| {
+                !folder.join(name).is_symlink()
+                    && files::read(&folder.join(name)).is_ok_and(|text| regex.is_match(&text))
+            });
+            Some(as_listed(names, ending))
+        }))
     }
 
     fn git_apply(&mut self, call: &Call<'_>) {
@@ -84,8 +103,17 @@ impl Interpreter {
     }
 }
 
+/// The index may list a file that a walk does not, so an unknown name follows the rest.
+fn as_listed(names: Vec<String>, ending: char) -> String {
+    lines(names.into_iter().chain([crate::shell::expand::UNKNOWN_TEXT.to_owned()]), ending)
+}
+
 /// The files that git does not ignore and that any of the pathspecs selects.
 fn listed_files(folder: &Path, pathspecs: &[String]) -> Option<Vec<String>> {
+    // Magic such as `:!keep.py` is not followed.
+    if pathspecs.iter().any(|spec| spec.starts_with(':')) {
+        return None;
+    }
     let search = Search {
         honours_ignore_files: true,
         skipped_folders: vec![".git".to_owned()],

@@ -92,13 +92,11 @@ impl Interpreter {
             Does::Touch => self.touch(&call),
             Does::Remove => self.remove(&call),
             Does::RewriteUnless(flags) if options.has(flags) => {}
-            Does::RewriteUnless(_) => {
-                self.affect_all(world, operands.get(if name == "sd" { 2 } else { 0 }..)?, Effect::Write)
-            }
+            Does::RewriteUnless(_) => self.reformat(&call),
             Does::RewriteIf(flags) => {
-                let formats = operands.first().is_some_and(|verb| name == "ruff" && verb.as_deref() == Some("format"));
-                if options.has(flags) || (formats && !options.has("--check --diff")) {
-                    self.affect_all(world, operands, Effect::Write);
+                let formats = name == "ruff" && operands.first().is_some_and(|verb| verb.as_deref() == Some("format"));
+                if (formats || options.has(flags)) && !options.has("--check --diff") {
+                    self.reformat(&call);
                 }
             }
             Does::Copy => self.copy(&call),

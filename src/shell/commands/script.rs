@@ -2,6 +2,7 @@
 //! files that it evidently writes as well.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Call;
@@ -39,7 +40,16 @@ impl Interpreter {
         let Some(code) = code else { return };
         let has_hash_comments = is_python || matches!(call.name, "perl" | "ruby");
         let tokens = tokens::scan(&code, if has_hash_comments { '#' } else { '/' });
-        Reader { shell: self, world: call.world.clone(), tokens: &tokens, variables: HashMap::new(), arguments }.read();
+        Reader {
+            shell: self,
+            world: call.world.clone(),
+            tokens: &tokens,
+            variables: HashMap::new(),
+            aliases: HashMap::new(),
+            functions: HashMap::new(),
+            arguments,
+        }
+        .read(0..tokens.len(), 0);
     }
 }
 
@@ -59,22 +69,86 @@ struct Reader<'a> {
     world: World,
     tokens: &'a [Token<'a>],
     variables: HashMap<&'a str, Value>,
+    /// What each name was imported as.
+    aliases: HashMap<&'a str, &'a str>,
+    /// Each function's parameters, and where its body starts.
+    functions: HashMap<&'a str, (Vec<&'a str>, usize)>,
     arguments: &'a [Arg],
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self) {
-        let mut at = 0;
-        while at < self.tokens.len() {
+    /// Reads the statements in a range of tokens.
+    fn read(&mut self, range: Range<usize>, depth: usize) {
+        use Token::{Mark, Name};
+        let mut at = range.start;
+        while at < range.end && self.shell.can_afford(8) {
             at = match &self.tokens[at..] {
-                [Token::Name(name), Token::Mark('='), next, ..] if *next != Token::Mark('=') => {
-                    self.bind(name, at + 2, 0)
+                [Name("def" | "function"), Name(name), Mark('('), ..] => self.define(name, at + 3),
+                [Name(name), Name("as"), Name(alias), ..]
+                | [Mark('{' | ','), Name(name), Mark(':'), Name(alias), Mark('}' | ','), ..] => {
+                    self.aliases.insert(alias, name);
+                    at + 3
                 }
-                [Token::Name(name), Token::Name("in" | "of"), ..] => self.bind(name, at + 2, 0),
-                _ => self.expression(at, 0).1,
+                [Name(name), Mark(':'), Name(_), Mark('='), ..] => self.bind(name, at + 4, depth),
+                [Name(name), Mark(','), Name(other), Mark('='), ..] => {
+                    let end = self.bind(name, at + 4, depth);
+                    if self.is_mark(end, ',') {
+                        self.bind(other, end + 1, depth)
+                    } else {
+                        self.bind_nothing(&[name, other], end)
+                    }
+                }
+                [Name(name), Mark('='), next, ..] if *next != Mark('=') => self.bind(name, at + 2, depth),
+                [Name("for"), Name(name), Mark(','), rest @ ..] => {
+                    // `for path, … in edits.items()`.
+                    let start = rest
+                        .iter()
+                        .take(16)
+                        .position(|token| *token == Name("in"))
+                        .map_or(at + 3, |offset| at + 4 + offset);
+                    match &self.tokens[start.min(self.tokens.len())..] {
+                        [Name(_), Mark('.'), Name("items"), ..] => self.bind(name, start, depth),
+                        _ => self.bind_nothing(&[name], start),
+                    }
+                }
+                [Name(name), Name("in" | "of"), ..] => self.bind(name, at + 2, depth),
+                _ => self.expression(at, depth).1,
             }
             .max(at + 1);
         }
+    }
+
+    fn bind_nothing(&mut self, names: &[&'a str], end: usize) -> usize {
+        self.variables.retain(|known, _| !names.contains(known));
+        end
+    }
+
+    /// Notes a function whose parameters start at `at`, and gives where its body starts.
+    fn define(&mut self, name: &'a str, at: usize) -> usize {
+        let signature = self.tokens[at - 1..].split(|token| *token == Token::Mark(')')).next().unwrap_or_default();
+        let parameter = |pair: &[Token<'a>]| {
+            if let [Token::Mark('(' | ','), Token::Name(name)] = pair { Some(*name) } else { None }
+        };
+        let (parameters, body): (Vec<_>, _) =
+            (signature.windows(2).filter_map(parameter).collect(), at + signature.len());
+        self.bind_nothing(&parameters, body);
+        self.functions.insert(name, (parameters, body));
+        body
+    }
+
+    /// Reads a function again with its arguments known. Where it ends is not tracked, so this reads on up to the call.
+    fn follow_call(&mut self, name: &str, arguments: &[(&str, Value)], call: usize, depth: usize) {
+        let functions = std::mem::take(&mut self.functions);
+        if let Some((parameters, body)) =
+            functions.get(name).filter(|_| self.shell.can_afford(self.variables.len() * 256))
+        {
+            let outer = self.variables.clone();
+            let positional = arguments.iter().take_while(|(keyword, _)| keyword.is_empty());
+            self.variables.extend(parameters.iter().copied().zip(positional.map(|(_, value)| value.clone())));
+            self.read(*body..call, depth + 1);
+            self.variables = outer;
+        }
+        self.functions = functions;
     }
 
     fn bind(&mut self, name: &'a str, at: usize, depth: usize) -> usize {
@@ -129,7 +203,7 @@ impl<'a> Reader<'a> {
         let mut value = match self.tokens.get(start).filter(|_| depth < MAX_NESTING) {
             Some(Token::Text(text)) => self.interpolated(text),
             Some(Token::Name(first)) => {
-                name = first;
+                name = self.aliases.get(first).unwrap_or(first);
                 let known = self.variables.get(first).filter(|value| self.shell.can_afford(value.texts.len() * 64));
                 known.cloned().unwrap_or_default()
             }
@@ -138,6 +212,20 @@ impl<'a> Reader<'a> {
                 (items, at) = self.list(at, depth);
                 let is_path = items.iter().any(|(_, item)| item.is_path);
                 Value { texts: items.into_iter().flat_map(|(_, item)| item.texts).take(MAX_VALUES).collect(), is_path }
+            }
+            // A dictionary stands for its keys.
+            Some(Token::Mark('{'))
+                if matches!(
+                    self.tokens[at..],
+                    [Token::Text(_), Token::Mark(':'), ..] | [Token::Mark('\n'), Token::Text(_), Token::Mark(':'), ..]
+                ) =>
+            {
+                let entries =
+                    self.tokens[at..].split(|token| matches!(token, Token::Mark('{' | '}'))).next().unwrap_or_default();
+                let key = |pair: &[Token<'_>]| {
+                    if let [Token::Text(key), Token::Mark(':')] = pair { Some(key.clone()) } else { None }
+                };
+                Value { texts: entries.windows(2).filter_map(key).take(MAX_VALUES).collect(), is_path: false }
             }
             _ => return (Value::default(), start),
         };
@@ -159,6 +247,9 @@ impl<'a> Reader<'a> {
                 [Token::Mark('('), ..] => {
                     let arguments;
                     (arguments, at) = self.list(at + 1, depth);
+                    if owner.is_empty() {
+                        self.follow_call(name, &arguments, start, depth);
+                    }
                     value = self.call(owner, name, &std::mem::take(&mut receiver), &arguments);
                     name = "";
                 }
@@ -208,6 +299,7 @@ impl<'a> Reader<'a> {
                 return self.glob(&pattern);
             }
             "resolve" | "absolute" if receiver.is_path => return receiver.clone(),
+            "items" | "keys" => return receiver.clone(),
             "cwd" | "getcwd" => return Value { texts: vec![".".to_owned()], is_path: owner == "Path" },
             "str" | "sorted" | "list" | "abspath" | "realpath" => return first.clone(),
             "Path" | "PosixPath" | "joinpath" | "join" | "resolve" if !is_on_data => {

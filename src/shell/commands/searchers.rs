@@ -149,13 +149,13 @@ fn matching_files(searches: &[(PathBuf, Search)], matcher: Option<&Matcher>, end
 }
 
 /// A search pattern that means the same to the regex crate, compiled only if it is needed.
-struct Matcher {
+pub(super) struct Matcher {
     source: String,
     ignores_case: bool,
 }
 
 impl Matcher {
-    fn new(call: &Call<'_>, patterns: &[&Arg]) -> Option<Self> {
+    pub(super) fn new(call: &Call<'_>, patterns: &[&Arg]) -> Option<Self> {
         let options = &call.options;
         let is_extended = call.name != "grep" || options.has("-E --extended-regexp");
         let translate = |pattern: &&Arg| {
@@ -175,7 +175,7 @@ impl Matcher {
         is_followed.then(|| Self { source: sources.join("|"), ignores_case: options.has("-i --ignore-case") })
     }
 
-    fn compile(&self) -> Option<Regex> {
+    pub(super) fn compile(&self) -> Option<Regex> {
         RegexBuilder::new(&self.source).multi_line(true).case_insensitive(self.ignores_case).build().ok()
     }
 }

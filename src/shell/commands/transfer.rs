@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Call;
+use crate::project::files;
 use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
 use crate::shell::{Arg, Effect};
@@ -17,7 +18,9 @@ impl Interpreter {
     }
 
     pub(super) fn remove(&mut self, call: &Call<'_>) {
-        let is_recursive = call.options.has("-r -R --recursive") || call.options.may_hide_flags;
+        let is_recursive = call.options.has("-r -R --recursive")
+            || call.options.may_hide_flags
+            || !matches!(call.name, "rm" | "unlink");
         for operand in &call.options.operands {
             let path = operand.as_deref().and_then(|word| call.world.path(word));
             let is_kept_folder = |path: &Path| !is_recursive && path.is_dir() && !path.is_symlink();
@@ -112,6 +115,10 @@ impl Interpreter {
             };
             let entries =
                 WalkDir::new(from).min_depth(1).into_iter().filter_entry(matters).flatten().take(MAX_ENTRIES + 1);
+            let spare = files::names_in(to)
+                .into_iter()
+                .filter(|name| call.options.has("--delete") && !from.join(name).exists());
+            spare.for_each(|name| self.record(Effect::Remove(to.join(name))));
             for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
                 self.record(Effect::Write(copy_of(&entry)));
             }

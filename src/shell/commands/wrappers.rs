@@ -22,6 +22,11 @@ impl Interpreter {
         }
         let is_setting = |word: &&Arg| call.name == "sudo" && word.as_deref().is_some_and(|word| word.contains('='));
         let command = call.options.operands.get(own_operands..)?;
+        if let ([Some(flag), _], "flock") = (command, call.name)
+            && flag == "-c"
+        {
+            return self.run_captured(&[&[Some("sh".to_owned())], command].concat(), call.world, call.stdin);
+        }
         self.run_captured(&command[command.iter().take_while(is_setting).count()..], call.world, call.stdin)
     }
 
@@ -59,7 +64,9 @@ impl Interpreter {
             return None;
         }
         let (text, arguments, stdin) = match operands.split_first() {
-            Some((text, arguments)) if call.options.has("-c") => (text.clone(), arguments.to_vec(), call.stdin),
+            Some((text, arguments)) if call.options.has("-c") || call.name == "trap" => {
+                (text.clone(), arguments.to_vec(), call.stdin)
+            }
             Some((file, arguments)) if !call.options.has("-s") && file.as_deref() != Some("-") => {
                 self.doubt("it runs a script file");
                 self.written_script(file, arguments, call.world);
