@@ -53,8 +53,7 @@ impl Console {
     }
 
     fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
-        self.out.write_all(&serde_json::to_vec(value)?)?;
-        Ok(writeln!(self.out)?)
+        Ok(crate::report::json_line(&mut self.out, value)?)
     }
 }
 

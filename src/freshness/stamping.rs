@@ -95,7 +95,7 @@ pub fn accept(survey: &Survey, paths: &[RepoPath]) -> Result<()> {
         ensure!(!text.contains(&0), "cannot stamp {path}: it is binary or UTF-16; save it as UTF-8");
         let is_conflicted = finding.edited && header::has_merge_conflict(&text);
         ensure!(!is_conflicted, "cannot stamp {path}: resolve its merge conflict first");
-        require_sound_header(project, path, &text)?;
+        locate(project, path, &text).map(|found| require_sound_header(path, &found)).transpose()?;
         let regions = if finding.kind == Product::Source { catalog.regions(spec) } else { Vec::new() };
         let inputs = inputs(snapshot, catalog, spec, finding.kind);
         let stamped = restamp(project, path, &text, finding.kind, &inputs, &regions);
@@ -117,8 +117,8 @@ pub fn accept(survey: &Survey, paths: &[RepoPath]) -> Result<()> {
 /// Takes the stamp off a file, so that anyone may edit it.
 pub fn release(project: &Project, path: &RepoPath) -> Result<()> {
     let text = files::read(&project.path(path)).with_context(|| format!("cannot read {path}"))?;
-    ensure!(locate(project, path, &text).is_some(), "{path} has no stamp");
-    require_sound_header(project, path, &text)?;
+    let found = locate(project, path, &text).with_context(|| format!("{path} has no stamp"))?;
+    require_sound_header(path, &found)?;
     files::write(&project.path(path), &header::strip(path.name(), &text))?;
     update_store(project, |stamps| {
         stamps.files.remove(path);
@@ -127,10 +127,9 @@ pub fn release(project: &Project, path: &RepoPath) -> Result<()> {
 }
 
 /// Taking such a header out could take code with it, or leave half a comment.
-fn require_sound_header(project: &Project, path: &RepoPath, text: &[u8]) -> Result<()> {
-    let is_damaged = locate(project, path, text).is_some_and(|found| found.is_damaged);
+fn require_sound_header(path: &RepoPath, found: &Located) -> Result<()> {
     ensure!(
-        !is_damaged,
+        !found.is_damaged,
         "the header of {path} was split, wrapped, or shares a line with code; delete the header in an editor first"
     );
     Ok(())

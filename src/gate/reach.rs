@@ -66,6 +66,7 @@ const HOME_SECRETS: [&str; 16] = [
 /// Downloaded packages, which hold none of the project's text.
 const DOWNLOAD_CACHES: [&str; 4] = ["go/pkg/mod", ".m2/repository", ".gradle/caches/modules-2", ".gradle/wrapper"];
 const CARGO_CACHES: [&str; 5] = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"];
+
 /// Resolved paths. Each opens all that lies below it.
 #[derive(Debug, Default)]
 pub struct Reach {
@@ -103,10 +104,9 @@ impl Reach {
         closed.extend(in_home(&HOME_SECRETS).chain(SYSTEM_SECRETS.map(PathBuf::from)));
         closed.extend(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
 
-        let prefixes = toolchains::installations(gate);
-        let copies: Vec<_> =
-            prefixes.iter().chain(&site.shared).flat_map(|prefix| installed_copies(gate, prefix)).collect();
-        let closed = resolved(closed.into_iter().chain(copies.clone()));
+        let prefixes = toolchains::installations(gate, &homes);
+        let copies = resolved(prefixes.iter().chain(&site.shared).flat_map(|prefix| installed_copies(gate, prefix)));
+        let closed = [resolved(closed), copies.clone()].concat();
 
         let mut reach = Self { network: config.sandbox.network, ..Self::default() };
         let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&toolchains::IN_HOME)).chain(prefixes);
@@ -116,7 +116,7 @@ impl Reach {
             carve(path, &closed, &mut reach.readable, &mut reach.listable);
         }
         for path in &site.shared {
-            carve(path.clone(), &resolved(copies.clone()), &mut reach.readable, &mut reach.listable);
+            carve(path.clone(), &copies, &mut reach.readable, &mut reach.listable);
         }
         let caches = in_home(&DOWNLOAD_CACHES)
             .chain(CARGO_CACHES.map(|name| cargo.join(name)))

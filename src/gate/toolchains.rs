@@ -68,7 +68,7 @@ fn command_words(gate: &Gate<'_>) -> Vec<String> {
 
 /// What the environment and the configured commands point to: the folders of their programs, the
 /// installations that those belong to, and any other path that they name.
-pub fn installations(gate: &Gate<'_>) -> Vec<PathBuf> {
+pub fn installations(gate: &Gate<'_>, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     let words = command_words(gate);
     let programs = words
         .iter()
@@ -80,7 +80,7 @@ pub fn installations(gate: &Gate<'_>) -> Vec<PathBuf> {
         programs.filter_map(|program| Some(program.parent()?.to_owned())).chain(home::search_path()).collect();
 
     let personal =
-        resolved(homes().into_iter().flat_map(|home| [home.join(".local"), home]).chain([std::env::temp_dir()]));
+        resolved(homes.iter().flat_map(|home| [home.join(".local"), home.clone()]).chain([std::env::temp_dir()]));
     let is_too_wide = |path: &Path| personal.iter().any(|folder| folder.starts_with(path));
     let prefixes = folders.iter().filter_map(|folder| {
         let prefix = folder.parent().filter(|_| folder.ends_with("bin") || folder.ends_with(".bin"))?;

@@ -66,9 +66,8 @@ pub fn write_sarif(checked: &Checked, out: &mut impl Write) -> io::Result<()> {
     };
     let driver = json!({"name": "unslop-guard", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     let run = json!({"tool": {"driver": driver}, "results": annotations(checked).map(result).collect::<Vec<_>>()});
-    serde_json::to_writer(
-        &mut *out,
+    super::json_line(
+        out,
         &json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}),
-    )?;
-    writeln!(out)
+    )
 }

@@ -76,10 +76,9 @@ impl Checked {
             summary: BTreeMap<State, usize>,
             files: &'a [Finding],
         }
-        serde_json::to_writer(
-            io::BufWriter::new(&mut *out),
+        super::json_line(
+            out,
             &Document { ok: self.failures().next().is_none(), summary: self.counts(), files: &self.findings },
-        )?;
-        writeln!(out)
+        )
     }
 }

@@ -7,3 +7,9 @@ pub mod graph;
 pub mod ripple;
 pub mod status;
 mod style;
+
+/// Writes it in one piece, because the stream that drops styles is slow on many small ones.
+pub fn json_line(out: &mut (impl std::io::Write + ?Sized), value: &impl serde::Serialize) -> std::io::Result<()> {
+    out.write_all(&serde_json::to_vec(value)?)?;
+    writeln!(out)
+}

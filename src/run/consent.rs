@@ -231,9 +231,7 @@ pub fn forget_old(project: &Project) -> Result<()> {
         [SESSIONS, PERMITS, MARKS, attendance::AGENTS, attendance::STOPPED].map(|shelf| project.state_path(shelf));
     for shelf in shelves.into_iter().chain(home::workspaces().map(|folder| folder.join(attendance::AGENTS))) {
         for entry in std::fs::read_dir(shelf).into_iter().flatten().flatten() {
-            let age =
-                entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-            if age > Some(super::FORGOTTEN_AFTER) {
+            if super::is_old_enough_to_forget(&entry.path()) {
                 files::remove(&entry.path())?;
             }
         }

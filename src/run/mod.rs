@@ -29,6 +29,11 @@ const TICKET_ID_LENGTH: usize = 20;
 /// After this long, workspaces and what is known of conversations are removed.
 const FORGOTTEN_AFTER: std::time::Duration = std::time::Duration::from_secs(14 * 24 * 3600);
 
+fn is_old_enough_to_forget(path: &std::path::Path) -> bool {
+    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > FORGOTTEN_AFTER))
+}
+
 fn random_id(length: usize) -> anyhow::Result<String> {
     let mut bytes = vec![0; length / 2];
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("the system gave no random bytes: {error}"))?;

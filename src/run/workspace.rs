@@ -92,11 +92,6 @@ pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
     Ok(ticket)
 }
 
-fn is_abandoned(folder: &Path) -> bool {
-    let opened = std::fs::metadata(folder.join(OWNER_FILE)).and_then(|metadata| metadata.modified());
-    opened.is_ok_and(|opened| opened.elapsed().is_ok_and(|age| age > super::FORGOTTEN_AFTER))
-}
-
 /// Removes this run's folders other than those named, and those of runs that are over, abandoned or without a project.
 pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
     let workspaces = home::workspaces()?;
@@ -107,7 +102,8 @@ pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
             if owner == run {
                 !kept.contains(&name.as_str())
             } else {
-                !Summary::open_ids(&project).contains(&owner) || is_abandoned(&folder)
+                !Summary::open_ids(&project).contains(&owner)
+                    || super::is_old_enough_to_forget(&folder.join(OWNER_FILE))
             }
         });
         if is_spent {

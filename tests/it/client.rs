@@ -4,10 +4,8 @@ use serde_json::json;
 
 use crate::support::client::{bash, troupe};
 use crate::support::model::{Model, call, say};
-use crate::support::play::{except, python, script};
+use crate::support::play::{DISCOVERY, except, python, script};
 use crate::support::{Repo, assert_has, assert_lacks};
-
-pub const DISCOVERY: &str = "- title: Empty input\n  observation: The spec is silent.\n  question: Should it fail?\n";
 
 /// The words of the files that each role may not read.
 const FORBIDDEN: [(&str, &[&str]); 3] = [

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::client::{DISCOVERY, installed};
+use crate::client::installed;
 use crate::support::client::{CLIENT, KEY, troupe};
-use crate::support::play::{except, script};
+use crate::support::play::{DISCOVERY, except, script};
 use crate::support::{Done, Repo, assert_has, real_program};
 
 struct Terminal<'a>(&'a Repo);

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::play::{except, script, text};
+use crate::support::play::{DISCOVERY, except, script, text};
 use crate::support::{Repo, assert_has};
 
-const DISCOVERY: &str = "- title: Empty input\n  observation: The spec is silent.\n  question: Should it fail?\n";
 const PROMOTE: &str = "unslop-guard run answer promote";
 
 fn typed(repo: &Repo, command: &str, arguments: &str) {

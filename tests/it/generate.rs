@@ -4,11 +4,9 @@ use serde_json::json;
 use unslop_guard::header::hash;
 
 use crate::support::play::{
-    self, BEHAVIOUR, SOURCE, SPEC, STRATEGY, except, only_ticket, paths, python, script, text, tickets,
+    self, BEHAVIOUR, DISCOVERY, SOURCE, SPEC, STRATEGY, except, only_ticket, paths, python, script, text, tickets,
 };
 use crate::support::{Repo, assert_has, assert_lacks};
-
-const DISCOVERY: &str = "- title: Empty input\n  observation: The spec is silent.\n  question: Should it fail?\n";
 
 #[test]
 fn spec_tests_and_code_land_in_one_commit() {

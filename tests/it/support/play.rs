@@ -12,6 +12,8 @@ pub const BEHAVIOUR: &str =
 pub const TESTS: &str = "from double import double\n\n\ndef test_double():\n    assert double(3) == 6\n";
 pub const SOURCE: &str = "def double(n):\n    return n + n  # CODEWORD\n";
 
+pub const DISCOVERY: &str = "- title: Empty input\n  observation: The spec is silent.\n  question: Should it fail?\n";
+
 /// A test runner that starts in a millisecond. Each `tests/*.sh` is one test; the report is in pytest's form.
 const RUNNER: &str = r#"passed=0 failed=0
 for test in tests/*.sh; do
