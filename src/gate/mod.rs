@@ -9,6 +9,7 @@ mod reach;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod test_report;
+mod test_run;
 mod toolchains;
 
 use std::fs::File;
@@ -52,18 +53,6 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    /// Runs the project's test command.
-    pub fn test(&self) -> Result<TestReport> {
-        let command = self.config.test_command().context("the config has no test_command")?;
-        // Otherwise a failure that was there before would keep later test files from running.
-        let command = match command.strip_prefix("cargo test") {
-            Some(rest) if !rest.contains("--no-fail-fast") => format!("cargo test --no-fail-fast{rest}"),
-            _ => command.to_owned(),
-        };
-        let (exit, output) = self.capture(&command)?;
-        Ok(TestReport::parse(exit, output))
-    }
-
     /// Runs a shell command line, and gives all that it printed.
     pub fn capture(&self, command: &str) -> Result<(Exit, String)> {
         std::fs::create_dir_all(&self.site.scratch)?;

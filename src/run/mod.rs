@@ -19,7 +19,7 @@ pub use directive::{Checkpoint, Choice, Directive};
 pub use engine::{Context, Engine, Patience, Step, Workflow};
 pub use state::{Outcome, Run, Summary};
 pub use ticket::{Document, FileKind, Order, Output, Place, Ticket};
-pub use tree::Contents;
+pub use tree::{Contents, Inventory};
 
 use crate::header::hash;
 

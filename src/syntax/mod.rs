@@ -19,7 +19,7 @@ fn language(extension: &str) -> Option<Language> {
 }
 
 /// `None` for a language without a grammar here.
-fn parse(extension: &str, text: &str) -> Option<Tree> {
+pub fn parse(extension: &str, text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&language(extension)?).ok()?;
     parser.parse(text, None)
