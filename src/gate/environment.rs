@@ -49,7 +49,10 @@ pub fn prepare(command: &mut Command, gate: &Gate<'_>) -> Result<()> {
         ("npm_config_update_notifier", "false"),
     ]);
     // Both make the runner report on each test, which is how new failures are told from old.
-    command.env("PYTEST_ADDOPTS", extended("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors -rfE".as_ref()));
+    command.env(
+        "PYTEST_ADDOPTS",
+        extended("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors --maxfail=0 -rfE".as_ref()),
+    );
     command.env("GOFLAGS", extended("GOFLAGS", " ", "-v -buildvcs=false".as_ref()));
 
     let hooks = site.scratch.join("python");

@@ -115,6 +115,16 @@ impl Checkout {
         below.and_then(|path| RepoPath::new(path).ok()).unwrap_or_default()
     }
 
+    /// The checked-out branch. Empty if there is none.
+    pub fn branch(&self) -> String {
+        let head = std::fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        match head.trim_end().strip_prefix("ref: refs/heads/") {
+            // With reftables, the file is a placeholder.
+            Some(".invalid") => Git(&self.top).line(&["branch", "--show-current"]).unwrap_or_default(),
+            name => name.unwrap_or_default().to_owned(),
+        }
+    }
+
     /// An operation that a new commit would conclude or disturb.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let markers = [

@@ -9,9 +9,10 @@ use serde::de::DeserializeOwned;
 
 use super::landing::{Landed, Landing};
 use super::tree::Inventory;
-use super::{Checkpoint, Directive, Order, Outcome, Run, Ticket, attendance, journal, state, workspace};
+use super::{Checkpoint, Directive, Order, Outcome, Run, Ticket, attendance, branch, journal, state, workspace};
 use crate::freshness::Survey;
 use crate::project::config::Config;
+use crate::project::git::Git;
 use crate::project::text::listed;
 use crate::project::{self, Project, Snapshot};
 
@@ -23,7 +24,13 @@ pub trait Workflow: Serialize + DeserializeOwned {
     fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>>;
     /// Judges the files of a ticket whose agent has stopped. Gives the reason if it turns them down.
     fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>>;
-    fn answer(&mut self, checkpoint: &Checkpoint, option: &str, text: Option<&str>) -> Result<()>;
+    fn answer(
+        &mut self,
+        context: &Context<'_>,
+        checkpoint: &Checkpoint,
+        option: &str,
+        text: Option<&str>,
+    ) -> Result<()>;
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()>;
 }
 
@@ -41,6 +48,7 @@ pub struct Context<'a> {
     pub run: String,
     survey: OnceCell<Survey>,
     inventory: OnceCell<Inventory>,
+    head: OnceCell<Option<String>>,
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -52,7 +60,7 @@ fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 
 impl<'a> Context<'a> {
     fn new(project: &'a Project, run: String, config: Config) -> Self {
-        Self { project, config, run, survey: OnceCell::new(), inventory: OnceCell::new() }
+        Self { project, config, run, survey: OnceCell::new(), inventory: OnceCell::new(), head: OnceCell::new() }
     }
 
     /// For a run that is about to be planned.
@@ -62,6 +70,11 @@ impl<'a> Context<'a> {
 
     pub fn survey(&self) -> Result<&Survey> {
         once(&self.survey, || Survey::of(Snapshot::with_config(self.project, self.config.clone())?))
+    }
+
+    /// The checked-out commit.
+    pub fn head(&self) -> Option<&str> {
+        self.head.get_or_init(|| Git(self.project.root()).head()).as_deref()
     }
 
     pub(super) fn inventory(&self) -> Result<&Inventory> {
@@ -114,6 +127,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
             arguments: arguments.to_vec(),
             started: project::now(),
             by_person,
+            branch: branch::current(context.project),
             tickets: Vec::new(),
             checkpoint: None,
             landing: None,
@@ -150,6 +164,9 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         };
         let returned: Vec<Ticket> = self.run.tickets.iter().filter(is_back).cloned().collect();
         for ticket in returned {
+            if self.run.outcome.is_some() || self.is_on_another_branch()? {
+                break;
+            }
             if ticket.writes.iter().any(|file| file.becomes.is_some()) {
                 self.context.prefetch()?;
             }
@@ -174,7 +191,11 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         let checkpoint = self.run.checkpoint.take().context("the run is not waiting for an answer")?;
         let options = || checkpoint.options.iter().map(|choice| &choice.id);
         ensure!(options().any(|id| id == option), "`{option}` is not an option; they are {}", listed(options()));
-        self.run.plan.answer(&checkpoint, option, text)?;
+        match (checkpoint.job, option) {
+            (branch::WHOLE_RUN, branch::MOVE) => self.run.branch = branch::current(self.context.project),
+            (branch::WHOLE_RUN, _) => {}
+            _ => self.run.plan.answer(&self.context, &checkpoint, option, text)?,
+        }
         self.save("answer", &checkpoint.subject, option)?;
         self.advance(Patience::OfferAgain)
     }
@@ -196,16 +217,26 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         self.save("finish", &self.run.workflow, &detail)
     }
 
+    /// The question about the branch displaces any other, which the workflow then asks again.
+    fn is_on_another_branch(&mut self) -> Result<bool> {
+        let question = branch::checkpoint(self.context.project, self.run.branch.as_deref())?;
+        let other = self.run.checkpoint.take().filter(|open| open.job != branch::WHOLE_RUN);
+        let is_elsewhere = question.is_some();
+        self.run.checkpoint = question.or(other);
+        Ok(is_elsewhere)
+    }
+
     /// Does all that needs neither an agent nor a person.
     fn proceed(&mut self) -> Result<()> {
         let mut is_interrupted = true;
-        while self.run.outcome.is_none() {
+        while self.run.outcome.is_none() && !self.is_on_another_branch()? {
             if let Some(landing) = &self.run.landing {
                 let (job, subject) = (landing.job, landing.subject.clone());
                 let result = landing.carry_out(self.context.project, is_interrupted)?;
                 self.context.survey.take();
                 self.context.inventory.take();
-                let refusal = result.clone().err();
+                self.context.head.take();
+                let refusal = result.refusal.clone();
                 self.run.plan.landed(&self.context, job, result)?;
                 self.run.landing = None;
                 match refusal {

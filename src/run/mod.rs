@@ -1,6 +1,7 @@
 //! What every workflow shares: tickets, workspaces, checkpoints, the journal and landing.
 
 pub mod attendance;
+mod branch;
 mod brief;
 pub mod caller;
 pub mod checks;

@@ -24,6 +24,8 @@ pub struct Run<Plan> {
     pub started: String,
     /// A person typed the command, so the run's steps need no permission prompt each.
     pub by_person: bool,
+    /// The branch that it works on.
+    pub branch: Option<String>,
     pub tickets: Vec<Ticket>,
     pub checkpoint: Option<Checkpoint>,
     pub landing: Option<Landing>,

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use tree_sitter::Node;
 
+use super::bindings::bound_names;
+
 /// The name of all statements that declare nothing, taken together.
 pub const TOP_LEVEL: &str = "(top-level code)";
 /// Classes, modules and `impl` blocks are opened this deep.
@@ -12,7 +14,12 @@ const MAX_DEPTH: usize = 4;
 /// Each symbol's exact text, with the comments and attributes above it. A member is `Owner.member`;
 /// its owner's text is what remains around the members. Imports are no symbols.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Symbols(pub BTreeMap<String, String>);
+pub struct Symbols {
+    /// One name may have several pieces, such as overloads and `impl` blocks.
+    pieces: BTreeMap<String, Vec<String>>,
+    /// How often each name is given a value.
+    bindings: BTreeMap<String, usize>,
+}
 
 impl Symbols {
     /// `None` if the language has no grammar here, or the text does not parse.
@@ -20,11 +27,28 @@ impl Symbols {
         let tree = super::parse(extension, text).filter(|tree| !tree.root_node().has_error())?;
         let mut symbols = Self::default();
         symbols.collect(tree.root_node(), "", text, 0);
+        if matches!(extension, "rs" | "go") {
+            // Their compilers refuse a second definition.
+            symbols.bindings.clear();
+        }
         Some(symbols)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.pieces.keys()
+    }
+
+    /// The symbols that a later version of the file has changed, dropped or defined once more.
+    pub fn changed_in<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a String> {
+        self.names().filter(|name| {
+            let mut candidates = later.pieces.get(*name).into_iter().flatten();
+            let is_kept = self.pieces[*name].iter().all(|piece| candidates.any(|candidate| candidate == piece));
+            !is_kept || (*name != "_" && later.bindings.get(*name) > self.bindings.get(*name))
+        })
+    }
+
     fn add(&mut self, name: &str, text: &str) {
-        self.0.entry(name.to_owned()).or_default().extend([text.trim_end(), "\n"]);
+        self.pieces.entry(name.to_owned()).or_default().push(text.trim_end().to_owned());
     }
 
     fn collect(&mut self, body: Node<'_>, owner: &str, text: &str, depth: usize) {
@@ -39,6 +63,10 @@ impl Symbols {
                 lead = Some((start, node.end_position().row - usize::from(ends_with_newline)));
                 continue;
             }
+            let qualified = |name: String| if owner.is_empty() { name } else { format!("{owner}.{name}") };
+            for name in bound_names(node, text) {
+                *self.bindings.entry(qualified(name)).or_default() += 1;
+            }
             if is_import(node, text) {
                 continue;
             }
@@ -47,7 +75,7 @@ impl Symbols {
                 self.add(if owner.is_empty() { TOP_LEVEL } else { owner }, &text[start..node.end_byte()]);
                 continue;
             };
-            let name = if owner.is_empty() { name } else { format!("{owner}.{name}") };
+            let name = qualified(name);
             match members(declaration).filter(|_| depth < MAX_DEPTH) {
                 Some(members) => {
                     self.add(&name, &text[start..members.start_byte()]);
@@ -131,7 +159,7 @@ mod tests {
     use super::*;
 
     fn names(extension: &str, text: &str) -> Vec<String> {
-        Symbols::of(extension, text).unwrap().0.into_keys().collect()
+        Symbols::of(extension, text).unwrap().names().cloned().collect()
     }
 
     #[test]
@@ -152,7 +180,40 @@ mod tests {
     #[test]
     fn a_symbol_owns_the_comments_and_attributes_directly_above_it() {
         let symbols = Symbols::of("rs", "// far\n\n/// near\n#[inline]\nfn f() {}\n").unwrap();
-        assert_eq!(symbols.0["f"], "/// near\n#[inline]\nfn f() {}\n");
+        assert_eq!(symbols.pieces["f"], ["/// near\n#[inline]\nfn f() {}"]);
+    }
+
+    #[test]
+    fn a_symbol_that_is_wrapped_or_defined_again_has_changed() {
+        let changed = |extension, old: &str, new: &str| {
+            let [old, new] = [old, new].map(|text| Symbols::of(extension, text).unwrap());
+            old.changed_in(&new).cloned().collect::<Vec<_>>().join(" ")
+        };
+        let python = "def h(): pass\nN = 5\nclass C:\n    def m(self): pass\n";
+        let additions = [
+            ("def h(): return 2", "h"),
+            ("if N:\n    def h(): pass", "h"),
+            ("N += 1", "N"),
+            ("a, N = 1, 2", "N"),
+            ("from x import y as h, N", "N h"),
+            ("del h", "h"),
+            ("C.m = h", "C.m"),
+            ("    def m(self): return 2", "C.m"),
+            ("def g():\n    N = 6\n    h = 7\nprint(N)\nM = [N for N in h()]", ""),
+        ];
+        for (added, expected) in additions {
+            assert_eq!(changed("py", python, &format!("{python}{added}\n")), expected, "{added}");
+        }
+        assert_eq!(changed("py", python, &format!("@cache\n{python}")), "h");
+
+        let script = "function h() {}\nlet n = 1;\nclass C { m() {} }\n";
+        let additions =
+            [("function h() {}", "h"), ("n++;", "n"), ("C.prototype.m = h;", "C.m"), ("{ const n = 2; }", "")];
+        for (added, expected) in additions {
+            assert_eq!(changed("js", script, &format!("{script}{added}\n")), expected, "{added}");
+        }
+        let rust = "struct S;\nimpl Display for S { fn fmt() {} }\n";
+        assert_eq!(changed("rs", rust, &format!("{rust}impl Debug for S {{ fn fmt() {{}} }}\n")), "");
     }
 
     #[test]

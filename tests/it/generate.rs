@@ -206,6 +206,24 @@ fn a_failed_build_leaves_the_spec_alone_and_keeps_its_amendment_for_the_retry() 
 }
 
 #[test]
+fn a_promoted_discovery_outlasts_an_abort_and_is_offered_again_if_the_spec_changed() {
+    for edit in ["", "More.\n"] {
+        let repo = Repo::for_scripts(&["a"]);
+        repo.generate(except(script, "discovered", DISCOVERY)).question();
+        repo.run(&["answer", "promote", "--text", "MYWORDS hold."]);
+        repo.run(&["abort"]);
+        repo.append("a.sh.spec.md", edit);
+        let mut played = repo.generate(script);
+        if !edit.is_empty() {
+            assert_has(played.question(), "which the spec now lacks: MYWORDS hold.");
+            played = repo.play(&["answer", "promote"], script);
+        }
+        played.done();
+        assert_has(repo.git(&["show", "HEAD:a.sh.spec.md"]), "- **Empty input**: MYWORDS hold.");
+    }
+}
+
+#[test]
 fn each_file_starts_once_its_own_dependencies_land_and_a_failure_stops_only_its_dependents() {
     let repo = Repo::for_scripts(&["a", "b:a", "slow", "after:slow"]);
     let subjects = |directive: &serde_json::Value| {

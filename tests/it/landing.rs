@@ -45,7 +45,7 @@ fn a_refused_commit_is_undone_whole_and_the_work_is_kept() {
         let before = picture(&repo);
         assert_has(repo.generate(script).failed(), "No thanks");
         assert!(picture(&repo) == before && !repo.has("tests"), "{}", picture(&repo));
-        assert_eq!(repo.read(".unslop/last-failure/a.sh.spec.md.drafts/a.sh.draft"), "echo a.sh\n");
+        assert_has(repo.read(".unslop/last-failure/a.sh.spec.md.drafts/a.sh.draft"), "echo a.sh\n");
     }
 }
 
@@ -205,4 +205,93 @@ fn a_prefix_satisfies_a_commit_convention() {
     repo.generate(script).failed();
     repo.configure(serde_json::json!({"test_command": "sh run-tests", "commit_prefix": "feat:"}));
     repo.generate(script).done();
+}
+
+#[test]
+fn a_staged_version_that_is_superseded_is_archived() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.shell("echo STAGEDWORD >> a.sh.spec.md && git add . && sed -i s/STAGEDWORD/Later/ a.sh.spec.md").ok();
+    assert_has(repo.generate(script).done(), "the staged version of a.sh.spec.md is in .unslop/archive/");
+    assert_has(repo.shell("cat .unslop/archive/*").ok(), "STAGEDWORD");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_spec_committed_during_the_run_is_not_reverted() {
+    let repo = Repo::for_scripts(&["a"]);
+    ready_to_land(&repo);
+    repo.append("a.sh.spec.md", "During.\n");
+    repo.commit();
+    assert_has(text(&repo.run(&["next"]), "summary"), "stale again");
+    assert!(repo.git(&["show", "HEAD:a.sh.spec.md"]).ends_with("During."));
+    assert_eq!((repo.state("a.sh"), repo.git(&["status", "--porcelain"])), ("stale".into(), String::new()));
+}
+
+#[test]
+fn after_a_switch_of_branch_the_person_says_where_to_commit() {
+    for (answer, branch) in [("back", "main"), ("move", "other")] {
+        let repo = Repo::for_scripts(&["a"]);
+        ready_to_land(&repo);
+        repo.git(&["switch", "--quiet", "--create", "other"]);
+        assert_has(text(&repo.run(&["next"]), "question"), "began on `main`, and you are now on `other`");
+        assert_eq!(repo.run(&["answer", "back"])["next"], "ask");
+        repo.git(&["switch", "--quiet", branch]);
+        assert_eq!(repo.run(&["answer", answer])["next"], "done");
+        assert_eq!(repo.git(&["branch", "--contains", "HEAD"]), format!("* {branch}"));
+    }
+}
+
+#[test]
+fn nothing_lands_for_a_spec_that_was_moved_or_pointed_elsewhere() {
+    let changes = [
+        ("git mv a.sh.spec.md b.sh.spec.md", "moved or deleted"),
+        ("sed -i '1a managed-file: b.sh' a.sh.spec.md", "other files"),
+    ];
+    for (change, reason) in changes {
+        let repo = Repo::for_scripts(&["a"]);
+        ready_to_land(&repo);
+        repo.shell(change).ok();
+        assert_has(text(&repo.run(&["next"]), "reason"), reason);
+        assert_eq!(repo.states(), ["b.sh pending"]);
+    }
+}
+
+#[test]
+fn a_file_that_a_hook_stages_is_known_to_the_index() {
+    let repo = busy(&["a"]);
+    repo.write_script(".git/hooks/pre-commit", "echo 1 > VERSION; git add VERSION");
+    assert_has(repo.generate(script).done(), "a git hook added VERSION to the commit");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "MM notes\n?? loose");
+}
+
+#[test]
+fn what_a_hook_reformats_is_tested_and_stamped() {
+    let tidy = "grep -q 'echo a' a.sh || exit 0; sed -i 's/echo a/echo  a/' a.sh; sed -i 's/It prints/It  prints/' a.sh.spec.md";
+    for ending in ["git add a.sh a.sh.spec.md", "true", "exit 1"] {
+        let repo = busy(&["a"]);
+        repo.write_script(".git/hooks/pre-commit", &format!("{tidy}; {ending}"));
+        assert_has(repo.generate(script).done(), "a git hook reformatted a.sh, a.sh.spec.md");
+        assert_eq!(
+            (repo.guard(&["check"]).code, repo.git(&["status", "--porcelain"])),
+            (0, "MM notes\n?? loose".into())
+        );
+        assert!(repo.read("a.sh").ends_with("echo  a.sh\n"));
+    }
+    for spoiler in ["echo '#' >> a.sh", "sed -i 's/echo a/echo b/' a.sh"] {
+        let repo = Repo::for_scripts(&["a"]);
+        repo.write_script(".git/hooks/pre-commit", &format!("{spoiler}; git add a.sh"));
+        assert_has(repo.generate(script).failed(), "a git hook changed a.sh");
+        assert_eq!(repo.state("a.sh"), "modified");
+    }
+}
+
+#[test]
+fn a_restamp_leaves_edits_in_a_protected_tail_uncommitted() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.replace("a.sh.spec.md", "depends-on", "protected-regions: ['# Mine']\ndepends-on");
+    repo.generate(crate::support::play::except(script, "source", "echo a.sh\n# Mine\n")).done();
+    repo.append("a.sh", "# UNFINISHED\n");
+    repo.replace("a.sh.spec.md", "depends-on", "uncertain: [x]\ndepends-on");
+    assert_has(repo.generate(script).done(), "restamped");
+    assert_eq!(repo.shell("git diff | grep '^[+-]#'; unslop-guard check > /dev/null").ok(), "+# UNFINISHED\n");
 }

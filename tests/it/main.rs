@@ -12,6 +12,7 @@ mod differential;
 mod gates;
 mod generate;
 mod graph;
+mod green;
 mod headers;
 mod landing;
 mod plugin;

@@ -25,7 +25,12 @@ fn only_the_symbols_in_scope_may_change() {
     let repo = changed_spec(OLD);
     assert_eq!(repo.states(), ["double.py stale", "tests/test_double.py test-drifted"]);
     let new = OLD.replace("n + n", "floor(n + n)") + "\n\ndef floor(n):\n    return max(n, 0)\n";
-    for overstep in [new.replace("n / 2", "n/2"), new.replace("# OLDWORD\n", ""), new.replace("half", "halve")] {
+    for overstep in [
+        new.replace("n / 2", "n/2"),
+        new.replace("# OLDWORD\n", ""),
+        new.replace("half", "halve"),
+        format!("{new}half = abs\n"),
+    ] {
         assert_has(rebuild(&repo, &[], &overstep).failed(), "outside the scope but changed or went: half.");
     }
     let played = rebuild(&repo, &[], &format!("import math\n{new}"));

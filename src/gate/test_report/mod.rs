@@ -1,10 +1,15 @@
 //! Reading a test runner's output: pytest, unittest, cargo, go, Jest, Vitest, Mocha and node:test.
 
+mod lines;
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::Exit;
+
+/// Followed by an exit status, this line closes the output of one command of several.
+pub const END_OF_STEP: &str = "unslop: that command exited with ";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestReport {
@@ -13,7 +18,13 @@ pub struct TestReport {
     pub passed: Option<usize>,
     /// How many failed, by the runner's own count.
     pub failures: usize,
+    /// Skipped tests, and those that are expected to fail.
+    pub skipped: usize,
     pub failed: BTreeSet<String>,
+    /// A runner stopped with tests still to run.
+    pub is_cut_short: bool,
+    /// One of the commands failed without naming a failed test.
+    pub has_nameless_failure: bool,
     /// The modules that could not be imported.
     pub missing_modules: BTreeSet<String>,
     #[serde(skip)]
@@ -27,37 +38,44 @@ pub enum Outcome {
     Red,
     /// Nothing new failed, but nothing new passed either.
     NoneRan,
+    /// Nothing new failed, but the runner did not get to the end.
+    CutShort,
 }
 
 impl TestReport {
     pub fn parse(exit: Exit, output: String) -> Self {
-        let missing_modules = output.lines().filter_map(missing_module).map(str::to_owned).collect();
-        let mut report =
-            Self { exit, passed: None, failures: 0, failed: BTreeSet::new(), missing_modules, output: String::new() };
-        let mut unittest_ran = None;
+        let mut report = Self {
+            exit,
+            passed: None,
+            failures: 0,
+            skipped: 0,
+            failed: BTreeSet::new(),
+            is_cut_short: lines::cargo_gave_up(&output),
+            has_nameless_failure: false,
+            missing_modules: output.lines().filter_map(lines::missing_module).map(str::to_owned).collect(),
+            output: String::new(),
+        };
+        let (mut unittest_ran, mut unfinished, mut step_names_a_failure) = (None, 0, false);
         for line in output.lines() {
             let line = line.trim().trim_matches('=').trim();
-            report.failed.extend(failed_test(line).map(str::to_owned));
-            if let Some(count) = line.strip_prefix("Ran ").filter(|rest| rest.contains(" in ")).and_then(leading_number)
-            {
-                unittest_ran = Some(count);
-            } else if let Some(ran) =
-                unittest_ran.take_if(|_| line.starts_with("OK") || line.starts_with("FAILED") || line == "NO TESTS RAN")
-            {
-                let count =
-                    |label: &str| line.split_once(label).and_then(|(_, rest)| leading_number(rest)).unwrap_or(0);
-                let failures = count("(failures=") + count("errors=");
-                report.add(ran.saturating_sub(failures + count("skipped=")), failures);
-            } else if let Some((passed, failures)) = counts(line) {
-                report.add(passed, failures);
+            if let Some((_, status)) = line.split_once(END_OF_STEP) {
+                report.has_nameless_failure |= !std::mem::take(&mut step_names_a_failure) && status != "0";
+            }
+            if let Some(name) = lines::failed_test(line) {
+                report.failed.insert(name.to_owned());
+                step_names_a_failure = true;
+            }
+            unfinished += lines::unfinished(line);
+            let ran = line.strip_prefix("Ran ").filter(|rest| rest.contains(" in ")).and_then(lines::leading_number);
+            let by_unittest = unittest_ran.and_then(|ran| lines::unittest_counts(ran, line));
+            unittest_ran = ran.or(unittest_ran.filter(|_| by_unittest.is_none()));
+            if let Some(counts) = by_unittest.or_else(|| lines::counts(line)) {
+                *report.passed.get_or_insert(0) += counts.passed;
+                report.failures += counts.failed;
+                report.skipped += counts.skipped;
             }
         }
-        Self { output, ..report }
-    }
-
-    fn add(&mut self, passed: usize, failures: usize) {
-        *self.passed.get_or_insert(0) += passed;
-        self.failures += failures;
+        Self { output, is_cut_short: report.is_cut_short || unfinished > 0, ..report }
     }
 
     /// The shell could not start the test command, or Python has no such runner.
@@ -71,6 +89,11 @@ impl TestReport {
         self.failed.difference(&baseline.failed)
     }
 
+    /// node:test counts a file that exits early with 0 as a pass, but it names each test that it ran.
+    pub fn is_from_node(&self) -> bool {
+        self.output.lines().any(|line| lines::node_count(line).is_some())
+    }
+
     pub fn outcome(&self, baseline: &Self) -> Outcome {
         let Exit::Code(code) = self.exit else { return Outcome::Red };
         if self.new_failures(baseline).next().is_some() || self.failures > baseline.failures {
@@ -78,81 +101,16 @@ impl TestReport {
         }
         let has_new_passes = self.passed.map(|passed| passed > baseline.passed.unwrap_or(0));
         match (code, has_new_passes) {
+            _ if self.is_cut_short => Outcome::CutShort,
             (0, Some(true)) => Outcome::Green,
-            // A runner that reported before and is silent now was cut short.
+            // A runner that reported before and is silent now was made to exit.
             (0, None) if baseline.passed.is_none() => Outcome::Green,
             (0, _) => Outcome::NoneRan,
-            (_, Some(true)) if !self.failed.is_empty() => Outcome::Green,
+            (_, Some(true)) if !self.failed.is_empty() && !self.has_nameless_failure => Outcome::Green,
             (_, Some(false)) if self.exit == baseline.exit && self.failed == baseline.failed => Outcome::NoneRan,
             _ => Outcome::Red,
         }
     }
-}
-
-fn missing_module(line: &str) -> Option<&str> {
-    let signs = ["No module named ", "Cannot find module ", "Cannot find package ", "Failed to resolve import "];
-    signs.iter().find_map(|sign| line.split_once(sign))?.1.split(['\'', '"']).nth(1)
-}
-
-fn leading_number(text: &str) -> Option<usize> {
-    text[..text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len())].parse().ok()
-}
-
-/// The passes and failures that a summary line counts.
-fn counts(line: &str) -> Option<(usize, usize)> {
-    let before = |labels: &[&str]| -> usize {
-        let words: Vec<&str> = line.split([' ', ',', ';']).filter(|word| !word.is_empty()).collect();
-        words.windows(2).filter(|pair| labels.contains(&pair[1])).filter_map(|pair| pair[0].parse::<usize>().ok()).sum()
-    };
-    let after = |labels: [&str; 2]| labels.iter().find_map(|label| line.strip_prefix(label)?.parse().ok());
-    let is_pytest_summary = line.rsplit_once(" in ").is_some_and(|(counts, time)| {
-        let is_count = |part: &str| leading_number(part).is_some() && part.split(' ').count() <= 3;
-        leading_number(time).is_some() && (counts == "no tests ran" || counts.split(", ").all(is_count))
-    });
-    if is_pytest_summary || ["test result: ", "Tests: ", "Tests  "].iter().any(|start| line.starts_with(start)) {
-        Some((before(&["passed"]), before(&["failed", "error", "errors"])))
-    } else if let Some(count) =
-        leading_number(line).filter(|_| matches!(line.split(' ').nth(1), Some("passing" | "failing")))
-    {
-        Some(if line.contains("passing") { (count, 0) } else { (0, count) })
-    } else if line.starts_with("--- PASS: ") {
-        Some((1, 0))
-    } else if line.starts_with("--- FAIL: ") {
-        Some((0, 1))
-    } else if line.ends_with("[no test files]")
-        || line.ends_with("[no tests to run]")
-        || line.starts_with("No tests found")
-        || line.starts_with("No test files found")
-    {
-        Some((0, 0))
-    } else {
-        after(["# pass ", "ℹ pass "])
-            .map(|passed| (passed, 0))
-            .or_else(|| after(["# fail ", "ℹ fail "]).map(|failures| (0, failures)))
-    }
-}
-
-/// The test, file or package that a line reports as failed, without anything that varies between runs.
-fn failed_test(line: &str) -> Option<&str> {
-    let until = |text: &'_ str, end: &str| text.find(end).unwrap_or(text.len());
-    let cut = |start: &str, end: &str| line.strip_prefix(start).map(|rest| rest[..until(rest, end)].trim());
-    let pytest = cut("FAILED ", " - ")
-        .or_else(|| cut("ERROR ", " - "))
-        .filter(|name| name.contains(".py") && !name.starts_with("collecting "));
-    let tap = || line.strip_prefix("not ok ").and_then(|rest| rest.split_once(" - ")).map(|(_, name)| name);
-    let cargo = || line.strip_prefix("test ")?.strip_suffix(" ... FAILED").map(|name| &name[..until(name, " (line ")]);
-    let unittest = || cut("FAIL: ", "\n").or_else(|| cut("ERROR: ", "\n")).filter(|name| name.ends_with(')'));
-    let go_package = || cut("FAIL\t", "\t");
-    let jest_or_vitest = || cut("FAIL ", " (").or_else(|| cut("● ", "\n").filter(|name| *name != "Console"));
-    let node = || cut("✖ ", " (").filter(|name| *name != "failing tests:");
-    pytest
-        .or_else(cargo)
-        .or_else(|| cut("--- FAIL: ", " ("))
-        .or_else(go_package)
-        .or_else(unittest)
-        .or_else(jest_or_vitest)
-        .or_else(tap)
-        .or_else(node)
 }
 
 #[cfg(test)]
@@ -217,5 +175,47 @@ mod tests {
         assert_eq!(report(0, "").outcome(&baseline), Outcome::NoneRan);
         assert_eq!(report(0, "2 skipped in 0.01s").outcome(&baseline), Outcome::NoneRan);
         assert_eq!(report(0, "1 passed in 0.01s").outcome(&baseline), Outcome::Green);
+    }
+
+    #[test]
+    fn each_runner_gives_its_skips() {
+        let outputs = [
+            "1 passed, 1 skipped, 1 xfailed in 0.1s",
+            "Ran 3 tests in 0.001s\n\nOK (skipped=1, expected failures=1)",
+            "test result: ok. 1 passed; 0 failed; 2 ignored",
+            "--- PASS: A (0s)\n--- SKIP: B (0s)\n--- SKIP: C (0s)",
+            "Tests:       1 skipped, 1 todo, 1 passed, 3 total",
+            "1 passing (2ms)\n2 pending",
+            "ℹ pass 1\nℹ skipped 1\nℹ todo 1",
+        ];
+        for output in outputs {
+            assert_eq!((report(0, output).passed, report(0, output).skipped), (Some(1), 2), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_runner_that_stopped_early_is_not_green() {
+        let passed = "running 1 test\ntest result: ok. 1 passed; 0 failed\n";
+        let outputs = [
+            "!!!! _pytest.outcomes.Exit: x !!!!\n1 passed in 0.1s".to_owned(),
+            "Test Suites: 1 passed, 1 of 3 total\nTests: 1 passed, 1 total".to_owned(),
+            format!("{passed}running 2 tests\n"),
+            format!("{passed}error: test failed, to rerun pass `--lib`\n"),
+        ];
+        for output in outputs {
+            assert_eq!(report(0, &output).outcome(&report(0, "")), Outcome::CutShort, "{output}");
+        }
+        assert_eq!(report(0, passed).outcome(&report(0, "")), Outcome::Green);
+    }
+
+    #[test]
+    fn an_old_failure_does_not_excuse_another_command_that_fails() {
+        let run = |passed: usize, status: u8| {
+            report(
+                1,
+                &format!("FAILED a.py::old\n1 failed, {passed} passed in 1s\n{END_OF_STEP}1\n{END_OF_STEP}{status}"),
+            )
+        };
+        assert_eq!([0, 2].map(|status| run(2, status).outcome(&run(1, 0))), [Outcome::Green, Outcome::Red]);
     }
 }

@@ -4,14 +4,13 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::facts::{self, loose};
-use super::job::{Review, Stage};
+use super::job::Review;
 use super::work::{Code, Source, Work};
-use super::{failure, strategy, surgical};
-use crate::gate::{Exit, Outcome, TestReport};
+use super::{failure, green, strategy, surgical};
 use crate::header::Product;
 use crate::policy::Role;
-use crate::project::text::{self, listed, one_line};
-use crate::project::{CONFIG_FILE, RepoPath};
+use crate::project::RepoPath;
+use crate::project::text::{self, one_line};
 use crate::run::{Context, Document, FileKind, Order, Output, Place, Ticket, checks};
 use crate::spec::front::Target;
 use crate::spec::{inherit, names};
@@ -151,68 +150,7 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
         return Ok(Review::TurnedDown(complaints.join("\n")));
     }
 
-    let baseline = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
-    if let Some(reason) = unusable(context, &baseline) {
-        return Ok(Review::Hopeless(reason));
-    }
-    let report = checks::test(context, &work.contents(context, Code::Drafted)?)?;
-    let tests = listed(work.tests.iter().map(|tests| &tests.path));
-    let problem = match report.outcome(&baseline) {
-        // With no count to go by, passing means something only if the command can fail.
-        Outcome::Green
-            if report.passed.is_none()
-                && !work.has_failed_first
-                && checks::test(context, &work.contents(context, Code::Absent)?)?.exit.is_success() =>
-        {
-            return Ok(Review::Hopeless(format!(
-                "The test command passes even without the code, so it does not run {tests}. Check `test_command` in {CONFIG_FILE}."
-            )));
-        }
-        Outcome::Green => {
-            let count =
-                report.passed.map(|passed| text::counted(passed - baseline.passed.unwrap_or(0), "test") + " passed");
-            work.remarks.push(count.unwrap_or_else(|| "the tests passed".to_owned()));
-            work.remarks.extend(
-                (!report.failed.is_empty()).then(|| format!("failing before and still: {}", listed(&report.failed))),
-            );
-            let deferred = &work.deferred_tests;
-            work.remarks.extend(
-                (!deferred.is_empty())
-                    .then(|| format!("not run, since a dependent is out of date: {}", listed(deferred))),
-            );
-            return Ok(Review::Accepted(Stage::Landing));
-        }
-        Outcome::NoneRan => format!("None of the tests in {tests} ran and passed."),
-        Outcome::Red if report.exit == Exit::TimedOut => {
-            format!("The tests did not finish within {} seconds.", context.config.test_timeout)
-        }
-        Outcome::Red if report.new_failures(&baseline).next().is_some() => {
-            format!("These tests fail: {}.", listed(report.new_failures(&baseline).map(|name| one_line(name))))
-        }
-        Outcome::Red => "The tests fail.".to_owned(),
-    };
-    let hint =
-        " They were run in a fresh copy of the project, with only the files under \"Write\" taken from the Builder.";
-    Ok(Review::TurnedDown(format!("{problem}{hint} The end of the output:\n\n{}", checks::quoted(&report.output))))
-}
-
-/// Whether the existing code already passes the job's new tests.
-pub fn passes_as_it_is(context: &Context<'_>, work: &Work) -> Result<bool> {
-    let baseline = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
-    Ok(checks::test(context, &work.contents(context, Code::AsItIs)?)?.outcome(&baseline) == Outcome::Green)
-}
-
-/// Why the test command can judge nothing, if its run without the job's files shows that.
-pub fn unusable(context: &Context<'_>, baseline: &TestReport) -> Option<String> {
-    if baseline.exit == Exit::TimedOut {
-        let seconds = context.config.test_timeout;
-        return Some(format!(
-            "The project's tests take longer than {seconds} seconds. Raise `test_timeout` in {CONFIG_FILE}."
-        ));
-    }
-    baseline.could_not_start().then(|| {
-        format!("The test command cannot start in a confined copy of the project. Check `test_command` and `sandbox.read` in {CONFIG_FILE}.\n\n{}", checks::quoted(&baseline.output))
-    })
+    green::judge(context, work)
 }
 
 /// The Builder's own part of a file. The protected tail may be left out, but not changed.

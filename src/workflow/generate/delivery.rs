@@ -6,7 +6,7 @@ use super::strategy;
 use super::work::{Source, Tests, Work};
 use crate::freshness::stamping;
 use crate::header::store::Stamps;
-use crate::header::{self, Product, Stamped};
+use crate::header::{self, Product, Stamped, hash};
 use crate::project::git::Git;
 use crate::project::{Project, RepoPath, STAMPS_FILE, files, text};
 use crate::run::Context;
@@ -42,6 +42,7 @@ pub fn tests_text(project: &Project, work: &Work, tests: &Tests) -> Option<Stamp
 pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str) -> Result<Landing> {
     let project = context.project;
     let (verb, how) = match () {
+        () if work.is_committed => ("Restamp", ""),
         () if work.is_first_build() => ("Generate", "generated"),
         () if work.sources.iter().any(|source| source.draft.is_some() && source.is_surgical) => {
             ("Update", "updated surgically")
@@ -50,7 +51,11 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
         () if work.needs_mason() => ("Regenerate the tests of", "its new tests pass on the existing code"),
         () => ("Restamp", "restamped; only the spec's bookkeeping had changed"),
     };
-    work.remarks.insert(0, how.to_owned());
+    if work.reformatted.is_empty() {
+        work.remarks.insert(0, how.to_owned());
+        let by_person = work.tests.iter().filter(|tests| !tests.is_masons);
+        work.remarks.extend(by_person.map(|tests| format!("{} is a person's and was left as it is", tests.path)));
+    }
     let mut landing = Landing::new(
         job,
         subject,
@@ -58,6 +63,9 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     )?;
 
     let mut texts: Vec<(RepoPath, String)> = strategy::kept(context, work)?.into_iter().collect();
+    for (path, text) in &mut texts {
+        *text = work.reformatted.get(path).unwrap_or(text).clone();
+    }
     if work.needs_mason() {
         texts.extend(work.behaviour.clone().map(|behaviour| (work.behaviour_path.clone(), behaviour)));
     }
@@ -70,7 +78,7 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     }
     for (path, text) in texts {
         let found = work.found.get(&path).cloned().flatten();
-        if found.is_some() && found == current_hash(project, &path) {
+        if found.is_some() && found == current_hash(project, &path) && work.reformatted.is_empty() {
             work.remarks.extend(preserve(context, &path, &text)?);
         }
         landing.write(&path, text, found);
@@ -85,12 +93,37 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     if found == current_hash(project, &work.spec_path) {
         landing.write(&work.spec_path, work.spec.clone(), found);
     } else {
-        landing.commit_without_writing(&work.spec_path, work.spec.clone());
-        work.remarks.push("the spec was edited during the run, so the file is stale again".to_owned());
+        if !is_spec_committed_anew(project, work) {
+            landing.commit_without_writing(&work.spec_path, work.spec.clone());
+        }
+        if !std::mem::replace(&mut work.is_spec_edited, true) {
+            work.remarks.push("the spec was edited during the run, so the file is stale again".to_owned());
+        }
     }
-    let by_person = work.tests.iter().filter(|tests| !tests.is_masons);
-    work.remarks.extend(by_person.map(|tests| format!("{} is a person's and was left as it is", tests.path)));
+    for source in work.sources.iter().filter(|source| source.draft.is_none()) {
+        without_uncommitted_tail(project, work, source)
+            .into_iter()
+            .for_each(|text| landing.commit_without_writing(&source.path, text));
+    }
     Ok(landing)
+}
+
+/// Whether the person has committed a later version of the spec than the one that was built.
+fn is_spec_committed_anew(project: &Project, work: &Work) -> bool {
+    let at = |commit: &str| Git(project.root()).show(commit, work.spec_path.as_str()).ok().map(|text| hash::of(&text));
+    let now = at("HEAD");
+    now != work.base.as_deref().and_then(at) && now != Some(hash::of(work.found_spec.as_bytes()))
+}
+
+/// No tests ran on a file that is only restamped, so what a person is doing in its tail stays theirs to commit.
+fn without_uncommitted_tail(project: &Project, work: &Work, source: &Source) -> Option<String> {
+    let regions: Vec<&ProtectedRegion> = work.regions.iter().collect();
+    source.tail.as_ref()?;
+    let committed = Git(project.root()).show("HEAD", source.path.as_str()).ok()?;
+    let tail = Source::split(project, &source.path, &committed, &regions).ok()?.1;
+    let old = source.old.clone();
+    let as_committed = Source { path: source.path.clone(), old, is_surgical: false, tail, draft: None };
+    String::from_utf8(source_text(project, work, &as_committed).filter(|_| as_committed.tail != source.tail)?.text).ok()
 }
 
 /// Archives a file that is about to be replaced, unless git has it. A stamp does not prove that no person wrote in it.

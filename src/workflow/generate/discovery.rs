@@ -30,6 +30,19 @@ pub fn checkpoint(work: &Work, job: usize, subject: &str) -> Option<Checkpoint> 
     Some(Checkpoint::new(job, subject, question, &options, work.spec.as_bytes()))
 }
 
+/// A rule that was promoted on another version of the spec may no longer be wanted, so the person is asked.
+pub fn offer_again(work: &mut Work) {
+    let spec = flat(&work.spec);
+    for (title, rule) in work.promoted.iter().filter(|(_, rule)| !spec.contains(*rule)) {
+        work.discoveries.retain(|open| open.title.trim() != title);
+        work.discoveries.push(Question {
+            title: title.clone(),
+            observation: Some(format!("In an earlier run you added this rule, which the spec now lacks: {rule}")),
+            question: Some("Add it again?".to_owned()),
+        });
+    }
+}
+
 /// `wording` is the person's own text for a promoted requirement.
 pub fn settle(work: &mut Work, option: &str, wording: Option<&str>) -> Result<()> {
     let discovery = work.discoveries.remove(0);
@@ -38,7 +51,9 @@ pub fn settle(work: &mut Work, option: &str, wording: Option<&str>) -> Result<()
     let mut editor = Editor::open(work.spec_path.as_str(), work.spec.as_bytes())?;
     if is_promoted {
         let (observation, question) = sentences(&discovery);
-        let rule = wording.map_or_else(|| format!("{observation} {question} Yes."), flat);
+        let earlier = work.promoted.get(discovery.title.trim()).cloned();
+        let rule = wording.map(flat).or(earlier).unwrap_or_else(|| format!("{observation} {question} Yes."));
+        work.promoted.insert(discovery.title.trim().to_owned(), rule.trim().to_owned());
         editor.add_bullet(SECTION, &format!("**{}**: {}", flat(&discovery.title), rule.trim()))?;
         // The person has just approved the only change.
         if Approval::of(&fields, Parts::split("", &normal)?.body) == Approval::Holds {
@@ -47,6 +62,7 @@ pub fn settle(work: &mut Work, option: &str, wording: Option<&str>) -> Result<()
         work.is_code_current = false;
         work.tests.iter_mut().for_each(|tests| tests.needs_writing = tests.is_masons);
     }
+    work.promoted.retain(|title, _| is_promoted || title != discovery.title.trim());
     let clears_field = work.discoveries.is_empty() && !fields.discovered.is_empty();
     if clears_field {
         editor.remove("discovered")?;

@@ -1,5 +1,6 @@
-//! `.unslop/last-failure/`: what a failed job leaves for people and for the next try.
+//! `.unslop/last-failure/`: what an unfinished job leaves for people and for the next try.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -14,9 +15,11 @@ use crate::project::{self, FAILURES_DIR, Project, RepoPath, files};
 #[derive(Serialize, Deserialize)]
 pub struct Retained {
     /// The hash of the spec on which the answers were given.
-    found_hash: String,
+    pub found_hash: String,
     pub spec: String,
     pub answered: Vec<(String, bool)>,
+    #[serde(default)]
+    pub promoted: BTreeMap<String, String>,
     /// The role that may read the report.
     audience: Option<Role>,
     /// The report may quote the old code.
@@ -33,19 +36,35 @@ fn path(project: &Project, spec: &RepoPath, extension: &str) -> PathBuf {
     project.path(FAILURES_DIR).join(format!("{}.{extension}", name(spec)))
 }
 
-/// Gives a sentence on where things were kept.
-pub fn record(project: &Project, work: &Work, audience: Option<Role>, reason: &str) -> Result<String> {
-    let spec = &work.spec_path;
+fn retain(project: &Project, work: &Work, audience: Option<Role>, was_surgical: bool) -> Result<()> {
     project.private_dir(FAILURES_DIR)?;
-    forget(project, spec)?;
     let retained = Retained {
         found_hash: hash::of(work.found_spec.as_bytes()),
         spec: work.spec.clone(),
         answered: work.answered.clone(),
+        promoted: work.promoted.clone(),
         audience,
-        was_surgical: work.is_surgical(),
+        was_surgical,
     };
-    files::write(&path(project, spec, "json"), &files::encode_record(&retained)?)?;
+    files::write(&path(project, &work.spec_path, "json"), &files::encode_record(&retained)?)
+}
+
+/// Saves the person's answers at once, so that they outlast the run however it ends.
+pub fn keep_answers(project: &Project, work: &Work) -> Result<()> {
+    let earlier = retained(project, &work.spec_path);
+    retain(
+        project,
+        work,
+        earlier.as_ref().and_then(|kept| kept.audience),
+        earlier.is_some_and(|kept| kept.was_surgical),
+    )
+}
+
+/// Gives a sentence on where things were kept.
+pub fn record(project: &Project, work: &Work, audience: Option<Role>, reason: &str) -> Result<String> {
+    let spec = &work.spec_path;
+    ["md", "drafts"].into_iter().try_for_each(|extension| files::remove(&path(project, spec, extension)))?;
+    retain(project, work, audience, work.is_surgical())?;
     files::write(
         &path(project, spec, "md"),
         format!("# Building from {spec} failed\n\n{}\n\n{reason}\n", project::now()).as_bytes(),
@@ -69,17 +88,12 @@ pub fn forget(project: &Project, spec: &RepoPath) -> Result<()> {
     ["json", "md", "drafts"].into_iter().try_for_each(|extension| files::remove(&path(project, spec, extension)))
 }
 
-fn load(project: &Project, spec: &RepoPath) -> Option<Retained> {
+pub fn retained(project: &Project, spec: &RepoPath) -> Option<Retained> {
     files::read_record(&path(project, spec, "json")).ok()?
-}
-
-/// The last failure's answers, if the spec is still as it was then.
-pub fn retained(project: &Project, spec: &RepoPath, found: &str) -> Option<Retained> {
-    load(project, spec).filter(|kept| kept.found_hash == hash::of(found.as_bytes()))
 }
 
 pub fn report_for(project: &Project, work: &Work, role: Role) -> Option<String> {
     let spec = &work.spec_path;
-    load(project, spec).filter(|kept| kept.audience == Some(role) && (work.is_surgical() || !kept.was_surgical))?;
+    retained(project, spec).filter(|kept| kept.audience == Some(role) && (work.is_surgical() || !kept.was_surgical))?;
     std::fs::read_to_string(path(project, spec, "md")).ok()
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{self, Gate, Standing};
 use super::work::Work;
-use super::{Settings, building, delivery, discovery, failure, projecting, testing};
+use super::{Settings, building, delivery, discovery, failure, projecting, rewrites, testing};
 use crate::freshness::{Finding, State};
 use crate::policy::Role;
 use crate::project::RepoPath;
@@ -165,6 +165,9 @@ impl Job {
     /// What the job needs next, if it is not already waiting for it.
     pub fn step(&mut self, context: &Context<'_>, index: usize, may_ask: bool) -> Result<Option<Step>> {
         let Some(work) = self.work.as_deref_mut().filter(|_| !self.has_ticket) else { return Ok(None) };
+        if let Some(reason) = work.lost_spec(context)? {
+            return self.fail(context, None, reason).map(|()| None);
+        }
         let mut order = match self.stage {
             Stage::Discovering => {
                 return Ok(discovery::checkpoint(work, index, &self.subject).filter(|_| may_ask).map(Step::Ask));
@@ -185,6 +188,7 @@ impl Job {
     pub fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>> {
         let work = self.work.as_deref_mut().context("a ticket outlived its job")?;
         let review = match ticket.role {
+            _ if let Some(reason) = work.lost_spec(context)? => Review::Hopeless(reason),
             Role::Archaeologist => projecting::review(context, work, ticket)?,
             Role::Mason => testing::review(context, work, ticket)?,
             _ => building::review(context, work, ticket)?,
@@ -215,10 +219,17 @@ impl Job {
         }
     }
 
-    pub fn answer(&mut self, checkpoint: &Checkpoint, option: &str, text: Option<&str>) -> Result<()> {
+    pub fn answer(
+        &mut self,
+        context: &Context<'_>,
+        checkpoint: &Checkpoint,
+        option: &str,
+        text: Option<&str>,
+    ) -> Result<()> {
         match self.work.as_deref_mut() {
             Some(work) => {
                 discovery::settle(work, option, text)?;
+                failure::keep_answers(context.project, work)?;
                 self.stage = work.stage_after_questions();
             }
             None => drop(self.answers.insert(checkpoint.id.clone(), option.to_owned())),
@@ -227,12 +238,30 @@ impl Job {
     }
 
     pub fn landed(&mut self, context: &Context<'_>, result: Landed) -> Result<()> {
-        if let Err(reason) = result {
+        let work = self.work.as_deref_mut().context("a landing outlived its job")?;
+        work.remarks.extend(result.notes.iter().cloned());
+        if rewrites::adopt(context, work, &result)? {
+            return Ok(());
+        }
+        if let Some(reason) = result.refusal {
             return self.fail(context, Some(Role::Builder), reason);
         }
-        let work = self.work.take().context("a landing outlived its job")?;
-        self.stage = Stage::Landed(work.remarks.join("; "));
-        failure::forget(context.project, &self.spec)
+        // The working spec still lacks what was promoted if the person edited it meanwhile.
+        failure::forget(context.project, &self.spec)?;
+        if work.is_spec_edited && !work.promoted.is_empty() {
+            failure::keep_answers(context.project, work)?;
+        }
+        let remarks = work.remarks.join("; ");
+        self.stage = match rewrites::spoiled(work, &result)[..] {
+            [] => Stage::Landed(remarks),
+            ref spoiled => Stage::Failed(format!(
+                "It is committed, but a git hook changed {} in a way that cannot be stamped: it changes the text each time, \
+                 or the tests fail on it. `unslop-guard status --diff` shows the change.",
+                listed(spoiled)
+            )),
+        };
+        self.work = None;
+        Ok(())
     }
 
     /// `audience` is the role that may be shown the reason on a retry.

@@ -7,10 +7,12 @@ mod discovery;
 mod facts;
 mod failure;
 mod gates;
+mod green;
 mod job;
 mod overlap;
 mod projecting;
 mod request;
+mod rewrites;
 mod selection;
 mod strategy;
 mod surgical;
@@ -142,15 +144,22 @@ impl Workflow for Plan {
         self.jobs[ticket.job].judge(context, ticket)
     }
 
-    fn answer(&mut self, checkpoint: &Checkpoint, option: &str, text: Option<&str>) -> Result<()> {
-        self.jobs[checkpoint.job].answer(checkpoint, option, text)
+    fn answer(
+        &mut self,
+        context: &Context<'_>,
+        checkpoint: &Checkpoint,
+        option: &str,
+        text: Option<&str>,
+    ) -> Result<()> {
+        self.jobs[checkpoint.job].answer(context, checkpoint, option, text)
     }
 
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {
-        match (self.jobs.get_mut(job), result) {
-            (Some(job), result) => return job.landed(context, result),
-            (None, Err(reason)) => self.notes.push(format!("The alignment summary was not updated. {reason}")),
-            (None, Ok(())) => {}
+        match self.jobs.get_mut(job) {
+            Some(job) => return job.landed(context, result),
+            None => self
+                .notes
+                .extend(result.refusal.map(|reason| format!("The alignment summary was not updated. {reason}"))),
         }
         Ok(())
     }

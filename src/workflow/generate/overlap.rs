@@ -35,8 +35,12 @@ pub fn first_shared_line(text: &str, secret: &str, public: &str) -> Option<usize
 
 /// Whether the text holds the phrase's words in a row.
 pub fn mentions(text: &str, phrase: &str) -> bool {
-    let flat = |text| words(text).into_iter().fold(" ".to_owned(), |flat, (word, _)| flat + &word + " ");
     flat(text).contains(&flat(phrase))
+}
+
+/// The words alone, each with a space on both sides.
+pub fn flat(text: &str) -> String {
+    words(text).into_iter().fold(" ".to_owned(), |flat, (word, _)| flat + &word + " ")
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ fn surgical_sources(work: &Work) -> impl Iterator<Item = (&Source, &str)> {
 fn symbol_names(work: &Work) -> Vec<String> {
     surgical_sources(work)
         .filter_map(|(source, old)| Symbols::of(source.path.extension(), old))
-        .flat_map(|symbols| symbols.0.into_keys())
+        .flat_map(|symbols| symbols.names().cloned().collect::<Vec<_>>())
         .collect()
 }
 
@@ -52,7 +52,7 @@ pub fn briefing(work: &Work) -> Option<String> {
     for (source, old) in surgical_sources(work) {
         lines.push(format!("\n## Symbols of {}", source.path));
         match Symbols::of(source.path.extension(), old) {
-            Some(symbols) => lines.extend(symbols.0.keys().map(|name| format!("- {}", text::one_line(name)))),
+            Some(symbols) => lines.extend(symbols.names().map(|name| format!("- {}", text::one_line(name)))),
             None => lines.push(
                 "Not known for this file. Unless the scope is `[\"*\"]`, at least half of its lines must survive."
                     .to_owned(),
@@ -125,13 +125,10 @@ pub fn violation(work: &Work, source: &Source, new: &str) -> Option<String> {
             .iter()
             .any(|open| name.strip_prefix(open.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     };
-    // An owner's text grows when a new `impl` block or statement is added, which changes nothing old.
-    let is_intact = |name: &String, text: &String| after.0.get(name).is_some_and(|new| new.contains(text.as_str()));
-    let changed: Vec<&String> =
-        before.0.iter().filter(|(name, text)| !is_open(name) && !is_intact(name, text)).map(|(name, _)| name).collect();
+    let changed: Vec<&String> = before.changed_in(&after).filter(|name| !is_open(name)).collect();
     (!changed.is_empty()).then(|| {
         format!(
-            "In {path}, these symbols are outside the scope but changed or went: {}. Put them back byte for byte.",
+            "In {path}, these symbols are outside the scope but changed or went: {}. Put them back byte for byte, and define none of them again.",
             listed(changed)
         )
     })

@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 
-use super::building;
 use super::facts::{self, loose};
+use super::green;
 use super::job::{Review, Stage};
 use super::work::{Code, Work};
 use crate::gate::{Exit, Outcome, TestReport};
@@ -69,7 +69,7 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
 
     let review = if work.is_first_build() {
         must_fail_first(context, work)?
-    } else if work.is_code_current && building::passes_as_it_is(context, work)? {
+    } else if work.is_code_current && green::passes_as_it_is(context, work)? {
         Review::Accepted(Stage::Landing)
     } else {
         Review::Accepted(Stage::Building)
@@ -95,14 +95,16 @@ fn format(context: &Context<'_>, work: &Work) -> Result<Vec<(usize, String)>> {
 }
 
 fn must_fail_first(context: &Context<'_>, work: &mut Work) -> Result<Review> {
-    let baseline = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
-    if let Some(reason) = building::unusable(context, &baseline) {
+    let baseline = green::baseline(context, work)?;
+    if let Some(reason) = green::unusable(context, &baseline) {
         return Ok(Review::Hopeless(reason));
     }
     let report = checks::test(context, &work.contents(context, Code::Absent)?)?;
     Ok(Review::TurnedDown(match report.outcome(&baseline) {
         Outcome::Green => "The tests pass although the code does not exist yet, so they do not test it. Import the real code; do not define, mock or skip it.".to_owned(),
         Outcome::NoneRan => "The test command ran none of your tests. Name and declare them so that the runner finds them, and skip none.".to_owned(),
+        // What stops the runner may be another test that waits for this code.
+        Outcome::CutShort => return Ok(Review::Accepted(Stage::Building)),
         Outcome::Red if report.exit == Exit::TimedOut => "The tests did not finish in time, even without the code.".to_owned(),
         Outcome::Red => match foreign_import(work, &report, &baseline) {
             Some(module) => format!("The tests import `{}`, which is neither installed nor the code under test.", one_line(module)),

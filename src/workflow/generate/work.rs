@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{self, Gate};
 use super::job::Stage;
-use super::{Settings, failure, test_paths};
+use super::{Settings, discovery, failure, test_paths};
 use crate::freshness::{Finding, State, Survey, stamping};
 use crate::header::{self, Header, Product, hash};
 use crate::project::git::Git;
@@ -41,6 +41,9 @@ pub struct Work {
     pub discoveries: Vec<Question>,
     /// The titles of discoveries that were answered, and whether each was promoted.
     pub answered: Vec<(String, bool)>,
+    /// The wording of each promoted discovery, by title, including those of earlier runs.
+    #[serde(default)]
+    pub promoted: BTreeMap<String, String>,
     /// The Archaeologist's last texts, accepted or not.
     pub concrete: Option<String>,
     pub behaviour: Option<String>,
@@ -51,6 +54,18 @@ pub struct Work {
     /// The tests were seen to fail without the code.
     pub has_failed_first: bool,
     pub remarks: Vec<String>,
+
+    /// The commit that was checked out when the job began.
+    pub base: Option<String>,
+    /// The person changed the spec while the job was going.
+    #[serde(default)]
+    pub is_spec_edited: bool,
+    /// A git hook changed the job's files, and these are its texts.
+    #[serde(default)]
+    pub reformatted: BTreeMap<RepoPath, String>,
+    /// Only the stamps on those texts remain to be committed.
+    #[serde(default)]
+    pub is_committed: bool,
 }
 
 /// Texts are normalised and have no header.
@@ -64,6 +79,21 @@ pub struct Source {
     /// The protected tail, exactly as it was saved.
     pub tail: Option<String>,
     pub draft: Option<String>,
+}
+
+impl Source {
+    /// A saved file's managed text and its protected tail.
+    pub fn split(
+        project: &Project,
+        path: &RepoPath,
+        saved: &[u8],
+        regions: &[&ProtectedRegion],
+    ) -> Result<(String, Option<String>)> {
+        let tail = stamping::tail_length(saved, stamping::locate(project, path, saved).as_ref(), regions);
+        let (managed, tail) = saved.split_at(saved.len() - tail.unwrap_or(0));
+        let own = text::decode(path.as_str(), &header::strip(path.name(), managed))?;
+        Ok((own, Some(String::from_utf8(tail.to_vec())?).filter(|tail| !tail.is_empty())))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,7 +128,9 @@ impl Work {
         let index = survey.catalog.spec_index(path.as_str()).context("its spec is gone")?;
         let spec = &survey.catalog.specs[index];
         let found_spec = String::from_utf8(files::read(&project.path(path))?)?;
-        let retained = failure::retained(project, path, &found_spec);
+        let retained = failure::retained(project, path);
+        let promoted = retained.as_ref().map(|kept| kept.promoted.clone()).unwrap_or_default();
+        let retained = retained.filter(|kept| kept.found_hash == hash::of(found_spec.as_bytes()));
         let regions = survey.catalog.regions(spec);
         let mut work = Self {
             spec_path: path.clone(),
@@ -115,14 +147,20 @@ impl Work {
             behaviour_path: behaviour_path(survey, spec),
             discoveries: Vec::new(),
             answered: retained.map(|kept| kept.answered).unwrap_or_default(),
+            promoted,
             concrete: None,
             behaviour: None,
             scope: None,
             is_code_current: !(settings.refactor && is_asked_for),
             has_failed_first: false,
             remarks: Vec::new(),
+            base: context.head().map(str::to_owned),
+            is_spec_edited: false,
+            reformatted: BTreeMap::new(),
+            is_committed: false,
         };
         work.discoveries = work.fields()?.discovered;
+        discovery::offer_again(&mut work);
         for target in &spec.targets {
             let finding = survey.finding(target).with_context(|| format!("{target} has no state"))?;
             work.add_source(project, finding, &regions, settings)?;
@@ -177,10 +215,8 @@ impl Work {
         let mut built_spec = None;
         if let Some(saved) = files::read_optional(&project.path(path))? {
             let found = stamping::locate(project, path, &saved);
-            let tail = stamping::tail_length(&saved, found.as_ref(), regions);
-            let (managed, tail) = saved.split_at(saved.len() - tail.unwrap_or(0));
-            source.old = Some(text::decode(path.as_str(), &header::strip(path.name(), managed))?);
-            source.tail = Some(String::from_utf8(tail.to_vec())?).filter(|tail| !tail.is_empty());
+            let (own, tail) = Source::split(project, path, &saved, regions)?;
+            (source.old, source.tail) = (Some(own), tail);
             built_spec = self
                 .spec_with_hash(project, found.and_then(|found| found.header.spec_hash).as_deref())
                 .filter(|_| !finding.edited);
@@ -222,6 +258,21 @@ impl Work {
         }
         self.tests.push(tests);
         Ok(())
+    }
+
+    /// Why the job's files would be orphans, if its spec no longer stands behind them.
+    pub fn lost_spec(&self, context: &Context<'_>) -> Result<Option<String>> {
+        let path = &self.spec_path;
+        if self.found.get(path) == Some(&current_hash(context.project, path)) {
+            return Ok(None);
+        }
+        let catalog = &context.survey()?.catalog;
+        let Some(spec) = catalog.spec_index(path.as_str()).map(|index| &catalog.specs[index]) else {
+            return Ok(Some(format!("{path} was moved or deleted while the run was going.")));
+        };
+        let has_same_targets = spec.targets.iter().eq(self.sources.iter().map(|source| &source.path));
+        Ok((spec.problems.is_empty() && !has_same_targets)
+            .then(|| format!("{path} came to name other files while the run was going.")))
     }
 
     pub fn fields(&self) -> Result<SpecFields> {

@@ -1,0 +1,230 @@
+//! Putting a run's files into the project and committing them: all of them, or none.
+//!
+//! A landing is saved before it begins, and every part of it can be done twice, so a landing
+//! that was killed is simply carried out again.
+
+mod commit;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::checks::quoted;
+use super::ticket::hash_of;
+use crate::freshness::watch;
+use crate::header::hash;
+use crate::project::git::Checkout;
+use crate::project::{Project, RepoPath, files, resolve};
+use commit::Committer;
+
+#[derive(Debug, Default)]
+pub struct Landed {
+    /// Why nothing landed.
+    pub refusal: Option<String>,
+    /// The landing's files as the user's git hooks left them, where that is not as they were written.
+    pub rewritten: BTreeMap<RepoPath, Vec<u8>>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Landing {
+    id: String,
+    pub job: usize,
+    pub subject: String,
+    message: String,
+    files: Vec<Replacement>,
+    /// Texts to commit in place of working files, in which the user has changes of their own.
+    committed_only: Vec<(RepoPath, String)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Replacement {
+    path: RepoPath,
+    /// `None` removes the file.
+    text: Option<String>,
+    /// The hash of the file that it replaces.
+    replaces: Option<String>,
+}
+
+impl Replacement {
+    fn hash(&self) -> Option<String> {
+        self.text.as_ref().map(|text| hash::exact(text.as_bytes()))
+    }
+}
+
+/// The hash by which a landing knows that a file is still as the run found it.
+pub fn current_hash(project: &Project, path: &RepoPath) -> Option<String> {
+    hash_of(&project.path(path))
+}
+
+impl Landing {
+    pub fn new(job: usize, subject: &str, message: String) -> Result<Self> {
+        let (files, committed_only) = (Vec::new(), Vec::new());
+        Ok(Self { id: super::random_id(12)?, job, subject: subject.to_owned(), message, files, committed_only })
+    }
+
+    /// Nothing lands unless the file still has the hash `replaces`, or is still absent.
+    pub fn write(&mut self, path: &RepoPath, text: String, replaces: Option<String>) {
+        self.files.push(Replacement { path: path.clone(), text: Some(text), replaces });
+    }
+
+    pub fn remove(&mut self, path: &RepoPath, replaces: Option<String>) {
+        self.files.push(Replacement { path: path.clone(), text: None, replaces });
+    }
+
+    pub fn commit_without_writing(&mut self, path: &RepoPath, text: String) {
+        self.committed_only.push((path.clone(), text));
+    }
+
+    fn folder(&self, project: &Project) -> PathBuf {
+        project.state_path("landing").join(&self.id)
+    }
+
+    fn committer<'a>(&'a self, project: &'a Project) -> Result<Committer<'a>> {
+        let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
+        Ok(Committer { project, landing: self, checkout, lock: super::state::lock(project, "landing")? })
+    }
+
+    pub(super) fn carry_out(&self, project: &Project, was_interrupted: bool) -> Result<Landed> {
+        let (committer, mut landed) = (self.committer(project)?, Landed::default());
+        let made = match was_interrupted.then(|| committer.earlier_commit()).flatten() {
+            Some(commit) => Ok(Some(commit)),
+            None => self.attempt(&committer, &mut landed.notes)?,
+        };
+        for file in self.files.iter().filter(|_| made.is_ok() || self.is_written(project)) {
+            let now = files::read_optional(&project.path(&file.path))?;
+            let changed = now.filter(|now| file.text.as_ref().is_some_and(|text| text.as_bytes() != now));
+            landed.rewritten.extend(changed.map(|text| (file.path.clone(), text)));
+        }
+        match made {
+            Ok(commit) => landed.notes.extend(committer.update_index(commit.as_deref())?),
+            Err(refusal) => {
+                self.undo(project)?;
+                landed.refusal = Some(refusal);
+            }
+        }
+        self.clean_up(project).map(|()| landed)
+    }
+
+    /// Finishes a landing whose commit was made, and undoes any other.
+    pub(super) fn abandon(&self, project: &Project) -> Result<()> {
+        let committer = self.committer(project)?;
+        match committer.earlier_commit() {
+            Some(commit) => drop(committer.update_index(Some(&commit))?),
+            None => self.undo(project)?,
+        }
+        self.clean_up(project)
+    }
+
+    /// Gives the commit, if one was needed, or the reason why nothing can land.
+    fn attempt(&self, committer: &Committer<'_>, notes: &mut Vec<String>) -> Result<Result<Option<String>, String>> {
+        let (project, mut pending) = (committer.project, Vec::new());
+        for (number, file) in self.files.iter().enumerate() {
+            match current_hash(project, &file.path) {
+                now if now == file.hash() => {}
+                now if now == file.replaces => pending.push((number, file)),
+                _ => {
+                    return Ok(Err(format!(
+                        "{} was changed while the run was going, and was left as it is.",
+                        file.path
+                    )));
+                }
+            }
+        }
+        let folder = self.folder(project);
+        fs::create_dir_all(&folder)?;
+        *notes = std::thread::scope(|scope| {
+            // After an interruption the working files are ours, and what was staged has been archived.
+            let archived = (!self.is_written(project)).then(|| scope.spawn(|| committer.archive_staged_versions()));
+            committer.prepare()?;
+            archived
+                .map_or(Ok(Vec::new()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        for (number, file) in pending {
+            let path = project.path(&file.path);
+            files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
+            let placed =
+                file.text.as_ref().map_or_else(|| remove(&path), |text| place(text, &folder.join("staged"), &path));
+            if let Err(error) = placed {
+                return Ok(Err(format!("{error:#}")));
+            }
+        }
+        fs::write(folder.join(WRITTEN), b"")?;
+        let made = committer.commit().map(|is_made| is_made.then(|| "HEAD".to_owned()));
+        Ok(made.map_err(|error| format!("The commit was refused:\n{}", quoted(&format!("{error:#}")))))
+    }
+
+    fn is_written(&self, project: &Project) -> bool {
+        self.folder(project).join(WRITTEN).exists()
+    }
+
+    /// Puts the old files back.
+    fn undo(&self, project: &Project) -> Result<()> {
+        for (number, file) in self.files.iter().enumerate() {
+            let (path, backup) = (project.path(&file.path), self.folder(project).join(number.to_string()));
+            let now = current_hash(project, &file.path);
+            // Once all was written, a hook may have reformatted it.
+            let is_ours = now == file.hash();
+            if now == file.replaces || !(is_ours || self.is_written(project)) {
+                continue;
+            }
+            if !is_ours && let Some(changed) = files::read_optional(&path)? {
+                archive(project, &file.path, &changed)?;
+            }
+            match (files::read_optional(&backup)?, &file.text) {
+                (Some(old), _) => files::write(&path, &old)?,
+                (None, _) if file.replaces.is_none() => remove(&path)?,
+                // It was written as it already stood.
+                (None, Some(text)) => files::write(&path, text.as_bytes())?,
+                (None, None) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn clean_up(&self, project: &Project) -> Result<()> {
+        watch::forget(project)?;
+        files::remove(&self.folder(project))
+    }
+}
+
+/// In a landing's folder once every file is in place.
+const WRITTEN: &str = "written";
+
+/// The text is staged in our own folder, so that a kill leaves no stray file in the user's.
+fn place(text: &str, staged: &Path, path: &Path) -> Result<()> {
+    let old = fs::metadata(path).ok();
+    files::remove(staged)?;
+    if old.is_some() { files::write(staged, text.as_bytes()) } else { files::create(staged, text.as_bytes()) }?;
+    let script_mode = text.starts_with("#!/").then(|| fs::Permissions::from_mode(0o755));
+    old.map(|old| old.permissions()).or(script_mode).map(|mode| fs::set_permissions(staged, mode)).transpose()?;
+    let path = resolve::follow(path);
+    let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(staged, &path));
+    moved.or_else(|_| files::write(&path, text.as_bytes()))
+}
+
+/// Removes a file, and the folders that this leaves empty.
+fn remove(path: &Path) -> Result<()> {
+    files::remove(path)?;
+    path.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+    Ok(())
+}
+
+/// Keeps a text that is about to be replaced and that git does not have. Gives its place.
+pub fn archive(project: &Project, path: &RepoPath, text: &[u8]) -> Result<String> {
+    let time = crate::project::now().replace(['-', ':'], "");
+    let folder = project.private_dir(crate::project::ARCHIVE_DIR)?;
+    let mut names = std::iter::once(time.clone())
+        .chain((2..).map(|number| format!("{time}-{number}")))
+        .map(|time| format!("{}.{time}", path.as_str()));
+    // Two texts may come within one second.
+    let name = names
+        .find(|name| files::read(&folder.join(name)).ok().is_none_or(|taken| taken == text))
+        .context("no name is free")?;
+    files::write(&folder.join(&name), text)?;
+    Ok(format!("{}/{name}", crate::project::ARCHIVE_DIR))
+}
