@@ -136,7 +136,8 @@ fn require_sound_header(path: &RepoPath, found: &Located) -> Result<()> {
 }
 
 fn update_store(project: &Project, change: impl FnOnce(&mut Stamps) -> Result<()>) -> Result<()> {
-    let (before, mut stamps) = (Stamps::load(project)?, Stamps::load(project)?);
+    let before = Stamps::load(project)?;
+    let mut stamps = before.clone();
     change(&mut stamps)?;
     super::watch::forget(project)?;
     if stamps == before { Ok(()) } else { stamps.save(project) }

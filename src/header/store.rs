@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Header;
 use crate::project::{Project, RepoPath, STAMPS_FILE, files};
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stamps {
     pub files: BTreeMap<RepoPath, Header>,
 }
