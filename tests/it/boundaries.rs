@@ -258,6 +258,33 @@ fn linked_worktrees_and_nested_projects_are_guarded_as_their_own() {
 }
 
 #[test]
+fn the_guard_holds_when_the_conversation_and_its_project_variable_are_in_different_checkouts() {
+    let mut repo = sample();
+    repo.git(&["worktree", "add", "--quiet", "../linked"]);
+    let (main, linked) = (repo.root.clone(), repo.base.join("linked"));
+    for (cwd, variable) in [(&main, &linked), (&linked, &main)] {
+        repo.root = cwd.clone();
+        repo.variables = vec![("CLAUDE_PROJECT_DIR".into(), variable.display().to_string())];
+        for checkout in [&main, &linked] {
+            repo.file_call("general-purpose", "Write", checkout.join("src/gen.py")).is("deny");
+            repo.file_call("general-purpose", "Write", checkout.join("src/hand.py")).is("pass");
+            repo.file_call("unslop:mason", "Read", checkout.join("src/hand.py")).is("deny");
+        }
+    }
+}
+
+#[test]
+fn an_agent_cannot_slip_its_limits_or_a_ticket_by_starting_another() {
+    let repo = sample();
+    repo.write(".unslop/roles.yaml", "roles:\n  tidy:\n    write: [docs]\n");
+    let start = |caller, agent| repo.call(caller, "Agent", json!({"subagent_type": agent, "prompt": "x"})).decision;
+    assert_eq!(
+        [start("tidy", "Explore"), start("Explore", "unslop:mason"), start("Explore", "tidy")],
+        ["deny", "deny", "pass"]
+    );
+}
+
+#[test]
 fn a_project_gives_its_own_subagents_boundaries() {
     let repo = sample();
     repo.write(".unslop/roles.yaml", "\u{feff}roles:\r\n  writer:  # docs\r\n    read: [docs, \"*.spec.md\", \"!docs/secret*\"]\r\n    write: docs/**\r\n  tidy:\r\n    write: []\r\n");

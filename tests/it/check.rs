@@ -88,6 +88,21 @@ fn every_header_form_is_read_and_guards_its_body() {
 }
 
 #[test]
+fn lines_that_must_come_first_may_stand_above_an_older_header() {
+    let repo = Repo::new();
+    for (name, first) in [("a.go", "//go:build linux\n\n"), ("a.php", "<?php\n")] {
+        let spec = format!("{name}.spec.md");
+        repo.write(&spec, SPEC);
+        repo.write(name, format!("{first}{}{BODY}", header("//", &spec, SPEC, BODY)));
+    }
+    repo.write("a.json.spec.md", SPEC);
+    repo.write("a.json", "{}\n");
+    assert_eq!(repo.states(), ["a.go fresh", "a.json unmanaged", "a.php fresh"]);
+    repo.replace("a.php", "<?php\n", "<?php\nexit;\n");
+    assert_eq!(repo.state("a.php"), "modified");
+}
+
+#[test]
 fn headers_without_both_hashes_are_old_format() {
     let repo = with_a();
     for second in ["# Generated from spec at 2026-03-20T14:32:00Z", "# spec-hash:0123456789ab", ""] {

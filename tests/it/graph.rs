@@ -1,5 +1,6 @@
 //! Build order, ripple and the diagrams.
 
+use crate::support::play::script;
 use crate::support::{Repo, assert_has, assert_lacks};
 
 fn diamond() -> Repo {
@@ -45,6 +46,43 @@ fn ripple_follows_both_kinds_of_edge() {
     );
     assert_eq!(reached("z.sh.impl.md"), ["z.sh direct", "alone.sh ghost-stale"]);
     assert_eq!(repo.guard(&["ripple", "typo.spec.md"]).code, 2);
+}
+
+#[test]
+fn an_edge_counts_however_its_list_is_written() {
+    let repo = diamond();
+    repo.write("left.sh.impl.md", "");
+    repo.write("user.sh.spec.md", "---\ndepends-on: ./top.sh.spec.md # why\n---\n");
+    assert_has(repo.guard(&["ripple", "top.sh.spec.md"]).ok(), "user.sh");
+    for list in [" [z.sh.impl.md, './left.sh.impl.md']", "\n- z.sh.impl.md\n\n# and\n- \"left.sh.impl.md\""] {
+        repo.write("alone.sh.impl.md", format!("---\nconcrete_dependencies:{list}\n---\n").replace('\n', "\r\n"));
+        for provider in ["z.sh.impl.md", "left.sh.impl.md"] {
+            assert_has(repo.guard(&["ripple", provider]).ok(), "alone.sh");
+        }
+    }
+}
+
+#[test]
+fn crlf_hides_no_inherited_section_and_counts_as_no_change() {
+    let repo = Repo::for_scripts(&["a"]);
+    let save = |name, text: &str| repo.write(name, text.replace('\n', "\r\n"));
+    save(
+        "base.impl.md",
+        "---\nephemeral: false\n---\n## Strategy\nPARENTPLAN\n## Pattern\n- **A**: old\n- **B**: kept\n",
+    );
+    save(
+        "a.sh.impl.md",
+        "---\nephemeral: false\nextends: base.impl.md\n---\n## Strategy\nx\n## Pattern\n- **A**: new\n",
+    );
+    let spec = "## Output\nIts name.\nOnce.\n\n## Errors\nNone.\n";
+    repo.write("a.sh.spec.md", spec);
+    let first = repo.generate(script).shown_to("builder");
+    assert_has(&first, "## Pattern\n- **A**: new\n- **B**: kept\n");
+    assert_lacks(&first, "PARENTPLAN");
+
+    save("a.sh.spec.md", &spec.replace("None.", "Few."));
+    let second = repo.generate(script).shown_to("builder");
+    assert_has(&second, "Changed sections: Errors\nUnchanged sections: Output\n");
 }
 
 #[test]
