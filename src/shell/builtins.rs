@@ -1,6 +1,7 @@
-//! Commands that change the shell itself, and those that print text that later commands may use.
+//! Commands that change the shell itself.
 
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use shuck_ast::{ArrayElem, Assignment, AssignmentValue, DeclClause, DeclOperand};
 
@@ -8,9 +9,10 @@ use super::interpreter::Interpreter;
 use super::stream::Stream;
 use super::world::World;
 use super::{Arg, expand};
+use crate::project::resolve;
 
 pub fn is_builtin(name: &str) -> bool {
-    matches!(name, "cd" | "pushd" | "popd" | "eval" | "read" | "unset" | "set" | "shift" | "builtin" | "pwd" | ":")
+    "cd pushd popd eval read mapfile readarray unset set shift builtin pwd :".split(' ').any(|builtin| builtin == name)
 }
 
 /// Variables that change what the shell does with later words.
@@ -109,7 +111,10 @@ impl Interpreter {
             "pushd" => {
                 self.output.push(Stream::UNKNOWN);
                 let (before, mut worlds) = (world.cwd.clone(), self.change_folder(arguments, world));
-                worlds.iter_mut().filter(|w| w.status != Some(false)).for_each(|w| w.folder_stack.push(before.clone()));
+                worlds
+                    .iter_mut()
+                    .filter(|w| w.status.succeeded() != Some(false))
+                    .for_each(|w| w.folder_stack.push(before.clone()));
                 if !matches!(arguments, [Some(folder)] if !folder.starts_with(['+', '-'])) {
                     self.doubt("it turns the folder stack");
                 }
@@ -134,8 +139,18 @@ impl Interpreter {
                 let fallback = vec![world.clone()];
                 return self.nested(|this| this.builtin_or_program(arguments, world, stdin)).unwrap_or(fallback);
             }
-            "read" | "unset" => self.forget(arguments, &mut world),
-            "shift" => world.arguments = None,
+            "read" => self.read_line(arguments, &mut world, stdin),
+            "mapfile" | "readarray" => self.read_lines(arguments, &mut world, stdin),
+            "unset" => self.forget(arguments, &mut world),
+            "shift" => {
+                // An unknown argument may be several.
+                let known =
+                    world.arguments.take().filter(|all| arguments.is_empty() && matches!(all[..], [_, Some(_), ..]));
+                world.arguments = known.map(|all| Rc::new([&all[..1], &all[2..]].concat()));
+            }
+            "set" if arguments.first().is_some_and(|first| first.as_deref() == Some("--")) => {
+                world.arguments = Some(Rc::new([&[None], &arguments[1..]].concat()));
+            }
             "set" if arguments.is_empty() => self.doubt_reads("it prints the environment"),
             "set" => {
                 let is_strictness = |word: &str| {
@@ -149,14 +164,41 @@ impl Interpreter {
                     world.arguments = None;
                 }
             }
-            name => {
-                self.program(words, &world, stdin);
-                let searched = self.program_status.take().filter(|_| name == "grep");
-                let status = searched.or_else(|| self.test(words, &world));
+            _ => {
+                let status = self.program(words, &world, stdin);
                 return vec![world.with_status(status)];
             }
         }
         vec![world.with_status(None)]
+    }
+
+    fn read_line(&mut self, arguments: &[Arg], world: &mut World, stdin: &Stream) {
+        self.forget(arguments, world);
+        let names: Vec<_> = arguments.iter().filter(|word| word.as_deref() != Some("-r")).collect();
+        if let ([Some(name)], Some(text)) = (&names[..], stdin.exact_text()) {
+            // `IFS` and backslashes could change any other line.
+            let is_plain = |line: &&str| line.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+            let line = text.split('\n').next().filter(is_plain);
+            world.set(name, vec![line.map(str::to_owned)]);
+        }
+    }
+
+    fn read_lines(&mut self, arguments: &[Arg], world: &mut World, stdin: &Stream) {
+        let words: Option<Vec<&str>> = arguments.iter().map(Option::as_deref).collect();
+        let (separator, name) = match words.as_deref() {
+            Some(["-t", name]) => ('\n', *name),
+            Some(["-d", "", name] | ["-t", "-d", "", name] | ["-d", "", "-t", name] | ["-td", "", name]) => {
+                ('\0', *name)
+            }
+            _ => return self.doubt("it fills an array in a way that is not followed"),
+        };
+        self.guard_variable(name);
+        let items =
+            stdin.text().map(|text| text.split_terminator(separator).map(|item| Some(item.to_owned())).collect());
+        if items.is_some() && stdin.is_loose() {
+            self.doubt("the order of an array in it is not known until it runs");
+        }
+        world.set(name, items.unwrap_or_else(|| vec![None]));
     }
 
     fn forget(&mut self, arguments: &[Arg], world: &mut World) {
@@ -179,7 +221,11 @@ impl Interpreter {
                 self.output.push(Stream::UNKNOWN);
                 self.scalar("OLDPWD", &world)
             }
-            [Some(dashes), target] if dashes == "--" => target.clone(),
+            [Some(flag), target] if flag == "--" || flag == "-L" => target.clone(),
+            [Some(flag), Some(target)] if flag == "-P" => {
+                let path = world.path(target).filter(|path| self.disk.is_only_filled(path));
+                path.and_then(|path| resolve::follow(&path).to_str().map(str::to_owned))
+            }
             [target] => target.clone().filter(|target| !target.starts_with('-')),
             _ => None,
         };
@@ -196,7 +242,7 @@ impl Interpreter {
         }
         let previous = self.scalar("PWD", &world);
         world.set("OLDPWD", vec![previous]);
-        vec![World { status: folder.as_ref().map(|_| true), cwd: folder, ..world }]
+        vec![World { status: folder.as_ref().map(|_| true).into(), cwd: folder, ..world }]
     }
 }
 

@@ -1,79 +1,107 @@
 //! Tests whose outcome is plain, so that `[ "$f" = keep.py ] || rm "$f"` is not taken to remove `keep.py`.
 
-use std::path::PathBuf;
+use shuck_ast::{ConditionalBinaryExpr, ConditionalBinaryOp, ConditionalExpr, ConditionalUnaryOp, Pattern};
 
-use shuck_ast::{ConditionalBinaryOp, ConditionalExpr, Pattern};
-
+use super::commands::Call;
 use super::interpreter::Interpreter;
+use super::pattern::{self, Dialect};
 use super::world::World;
 use super::{Arg, glob};
 
 impl Interpreter {
-    /// The outcome of `test` or `[` on two known strings, or on whether a file exists.
-    pub fn test(&mut self, words: &[Arg], world: &World) -> Option<bool> {
-        let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
-        let (["test", operands @ ..] | ["[", operands @ .., "]"]) = &words[..] else { return None };
-        let exists = |kind: &str, name: &str| {
-            let is_settled = |path: &PathBuf| {
-                self.analysis.unknown_writes.is_none()
-                    && !self.disk.is_disturbed(path)
-                    && self.disk.detour(path).is_none()
-            };
-            let path = world.path(name).filter(|path| !name.is_empty() && is_settled(path))?;
-            [("-e", path.exists()), ("-f", path.is_file()), ("-d", path.is_dir())]
-                .into_iter()
-                .find(|(known, _)| *known == kind)
-                .map(|(_, holds)| holds)
-        };
-        match *operands {
+    /// The outcome of `test` or `[` on known strings, or on whether a file exists.
+    pub fn test(&mut self, call: &Call<'_>) -> Option<bool> {
+        // `test -v 'a[$(…)]'` runs the substitution.
+        if call.words.iter().any(|word| word.as_deref().is_none_or(|word| word == "-v")) {
+            self.doubt_reads("it tests something that is not known until it runs");
+        }
+        let words: Vec<&str> = call.words.iter().map(Option::as_deref).collect::<Option<_>>()?;
+        match *if call.name == "[" { words.strip_suffix(&["]"])? } else { &words } {
             [left, "=" | "==", right] => Some(left == right),
             [left, "!=", right] => Some(left != right),
-            ["!", kind, name] => exists(kind, name).map(|holds| !holds),
-            [kind, name] => exists(kind, name),
+            ["!", kind, operand] => self.unary(kind, operand, call.world).map(|holds| !holds),
+            [kind, operand] => self.unary(kind, operand, call.world),
             _ => None,
         }
     }
 
-    /// Whether the value matches a pattern that has no expansions and is quoted wholly or not at all.
-    pub fn matches(&mut self, value: &Arg, pattern: &Pattern) -> Option<bool> {
-        self.inert(pattern.span);
-        let (value, written) = (value.as_deref()?, pattern.span.slice(&self.source));
-        let is_plain = |text: &str| !text.is_empty() && !text.contains(['$', '`', '"', '\'', '\\', '(', '[', '~']);
-        let quoted = ['"', '\''].into_iter().find_map(|quote| written.strip_prefix(quote)?.strip_suffix(quote));
-        match quoted {
-            Some(text) => is_plain(text).then(|| text == value),
-            None => is_plain(written).then(|| glob::matches(written, value)),
+    fn unary(&self, kind: &str, operand: &str, world: &World) -> Option<bool> {
+        let path = || {
+            let path = world.path(operand).filter(|_| !operand.is_empty())?;
+            (!self.disk.is_disturbed(&path) && self.disk.detour(&path).is_none()).then_some(path)
+        };
+        match kind {
+            "-z" | "-n" => Some(operand.is_empty() == (kind == "-z")),
+            "-e" => Some(path()?.exists()),
+            "-f" => Some(path()?.is_file()),
+            "-d" => Some(path()?.is_dir()),
+            "-L" | "-h" => Some(path()?.is_symlink()),
+            _ => None,
         }
     }
 
-    /// Evaluates `[[ … ]]` for its effects, and gives its outcome if it is one plain comparison.
+    /// Whether the value matches a pattern that has no expansions.
+    pub fn matches(&mut self, value: &Arg, pattern: &Pattern) -> Option<bool> {
+        self.inert(pattern.span);
+        let (value, written) = (value.as_deref()?, pattern.span.slice(&self.source));
+        let quote = if written.contains('"') { '"' } else { '\'' };
+        let pieces: Vec<&str> = written.split(quote).collect();
+        let is_plain = |(index, piece): (usize, &&str)| {
+            let is_quoted = index % 2 == 1;
+            !(piece.contains(['$', '`', '\'', '\\', '(', '[', '~']) || (is_quoted && piece.contains(['*', '?'])))
+        };
+        (!written.is_empty() && pieces.iter().enumerate().all(is_plain)).then(|| glob::matches(&pieces.concat(), value))
+    }
+
+    /// Evaluates `[[ … ]]` for its effects, and gives its outcome if that is plain.
     pub fn condition(&mut self, expression: &ConditionalExpr, world: &World) -> Option<bool> {
-        if let ConditionalExpr::Binary(both) = expression
-            && let (ConditionalExpr::Word(left), ConditionalExpr::Pattern(right)) = (&*both.left, &*both.right)
-        {
-            let value = self.unsplit(left, world);
-            return self.matches(&value, right).map(|matches| matches != (both.op == ConditionalBinaryOp::PatternNe));
-        }
-        let text = expression.span().slice(&self.source);
-        let is_arithmetic = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"].iter().any(|op| text.contains(op));
-        let mut pending = vec![expression];
-        while let Some(expression) = pending.pop() {
-            match expression {
-                ConditionalExpr::Binary(both) => pending.extend([&*both.left, &*both.right]),
-                ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
-                ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
-                ConditionalExpr::Word(word) => {
-                    // bash evaluates such an operand as arithmetic, which can run commands.
-                    match self.unsplit(word, world).filter(|_| is_arithmetic) {
-                        Some(value) if value.contains('[') => self.doubt("it evaluates text as arithmetic"),
-                        Some(value) if value.parse::<i64>().is_ok() => {}
-                        _ if is_arithmetic => self.doubt_reads("it compares numbers that are not known until it runs"),
-                        _ => {}
-                    }
-                }
-                other => self.inert(other.span()),
+        self.nested(|this| match expression {
+            ConditionalExpr::Parenthesized(inner) => this.condition(&inner.expr, world),
+            ConditionalExpr::Binary(both) => this.comparison(both, world),
+            ConditionalExpr::Unary(unary) if unary.op == ConditionalUnaryOp::Not => {
+                this.condition(&unary.expr, world).map(|holds| !holds)
             }
+            ConditionalExpr::Unary(unary) => {
+                let operand = this.operand(&unary.expr, unary.op == ConditionalUnaryOp::VariableSet, world)?;
+                this.unary(unary.op.as_str(), &operand, world)
+            }
+            _ => this.operand(expression, false, world).map(|text| !text.is_empty()),
+        })?
+    }
+
+    fn comparison(&mut self, both: &ConditionalBinaryExpr, world: &World) -> Option<bool> {
+        use ConditionalBinaryOp::{And, Or, PatternNe};
+        if matches!(both.op, And | Or) {
+            let decisive = both.op == Or;
+            let sides = [&both.left, &both.right].map(|side| self.condition(side, world));
+            return if sides.contains(&Some(decisive)) { Some(decisive) } else { sides[0].and(sides[1]) };
         }
-        None
+        let is_arithmetic = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&both.op.as_str());
+        let left = self.operand(&both.left, is_arithmetic, world);
+        if let ConditionalExpr::Pattern(pattern) = &*both.right {
+            return self.matches(&left, pattern).map(|matches| matches != (both.op == PatternNe));
+        }
+        self.operand(&both.right, is_arithmetic, world);
+        let ConditionalExpr::Regex(regex) = &*both.right else { return None };
+        let written = regex.span.slice(&self.source);
+        let left =
+            left.filter(|left| !left.contains('\n') && !written.trim_end_matches('$').contains(['$', '`', '"', '\'']))?;
+        Some(pattern::Pattern::any_of(&[written], Dialect::Extended)?.compile()?.is_match(left.as_bytes()))
+    }
+
+    fn operand(&mut self, expression: &ConditionalExpr, is_arithmetic: bool, world: &World) -> Arg {
+        let ConditionalExpr::Word(word) = expression else {
+            self.inert(expression.span());
+            return None;
+        };
+        let value = self.unsplit(word, world);
+        // bash evaluates such an operand as arithmetic, which can run commands.
+        match &value {
+            _ if !is_arithmetic => {}
+            Some(value) if value.contains('[') => self.doubt("it evaluates text as arithmetic"),
+            Some(value) if value.parse::<i64>().is_ok() => {}
+            _ => self.doubt_reads("it compares numbers that are not known until it runs"),
+        }
+        value
     }
 }

@@ -5,10 +5,11 @@ use shuck_ast::{
     IfCommand, Stmt, StmtSeq,
 };
 
-use super::Arg;
 use super::interpreter::Interpreter;
+use super::status::Status;
 use super::stream::Stream;
 use super::world::World;
+use super::{Arg, Interest};
 
 /// Turns of a loop of unknown length after which its worlds must have settled.
 const SETTLING_TURNS: usize = 4;
@@ -28,8 +29,9 @@ impl Interpreter {
         }
         rest.reverse();
         if is_pipe(binary.op) {
-            self.pipeline(std::iter::once(first).chain(rest.into_iter().map(|(_, stage)| stage)), &world, stdin);
-            return vec![world.with_status(None)];
+            let stages = std::iter::once(first).chain(rest.into_iter().map(|(_, stage)| stage));
+            let status = self.pipeline(stages, &world, stdin);
+            return vec![world.with_status(status)];
         }
         let mut worlds = self.statement(first, world, stdin);
         for (op, next) in rest {
@@ -40,27 +42,44 @@ impl Interpreter {
         worlds
     }
 
-    fn pipeline<'a>(&mut self, stages: impl Iterator<Item = &'a Stmt>, world: &World, stdin: &Stream) {
+    fn pipeline<'a>(&mut self, stages: impl Iterator<Item = &'a Stmt>, world: &World, stdin: &Stream) -> Status {
         /// Each stage's text is worked out by a call to the stage before.
         const LONGEST_TRACKED: usize = 32;
-        let (mut flow, mut earlier) = (stdin.clone(), self.disk.reliances()..0);
+        let (mut flow, mut earlier, mut status) = (stdin.clone(), self.disk.reliances()..0, Status::Unknown);
         for (index, stage) in stages.enumerate() {
             earlier.end = self.disk.reliances();
             let input = if index < LONGEST_TRACKED { flow } else { Stream::UNKNOWN };
-            flow = self.capture(|this| this.isolated(|this| this.statement(stage, world.clone(), &input))).1.piped();
+            let (ended, printed) =
+                self.capture(|this| this.isolated(|this| this.statement(stage, world.clone(), &input)));
+            // A world that left a compound command by `exit` is not among those that ended.
+            let is_simple = matches!(&stage.command, Command::Simple(simple) if !self.functions.contains_key(simple.name.span.slice(&self.source)));
+            status = match &ended[..] {
+                [only] if is_simple => only.status.clone(),
+                _ => Status::Unknown,
+            };
+            flow = printed.piped();
         }
         // The stages run at once, so a later one can change what an earlier one sees.
         if self.disk.has_undermined(earlier) {
             self.doubt("one stage of a pipeline in it changes what another looks at");
         }
         self.output.push(flow);
+        if self.may_fail_pipes && status != Status::Unknown {
+            if self.interest == Interest::ReadsAndWrites {
+                return Status::Unknown;
+            }
+            // The last stage is still the best guess, and the audit covers a wrong one.
+            self.doubt("with `pipefail`, any stage of a pipeline in it may fail it");
+        }
+        status
     }
 
     /// The worlds whose status may be `wanted`, and those whose status may be the other.
     fn split(&mut self, worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
+        let decided: Vec<_> = worlds.iter().map(|world| (world, world.status.succeeded())).collect();
         let having = |status: bool| -> Vec<World> {
-            let possible = worlds.iter().filter(|world| world.status != Some(!status));
-            possible.map(|world| world.clone().with_status(Some(status))).collect()
+            let possible = decided.iter().filter(|(_, succeeded)| *succeeded != Some(!status));
+            possible.map(|&(world, _)| world.clone().with_status(Some(status))).collect()
         };
         let (chosen, others) = (having(wanted), having(!wanted));
         if !chosen.is_empty() && !others.is_empty() {
@@ -94,7 +113,9 @@ impl Interpreter {
                     return self.statement(statement, world, stdin);
                 }
             }
-            CompoundCommand::Subshell(body) => self.isolated(|this| this.sequence(body, vec![world.clone()], stdin)),
+            CompoundCommand::Subshell(body) => {
+                drop(self.isolated(|this| this.sequence(body, vec![world.clone()], stdin)))
+            }
             CompoundCommand::Arithmetic(command) => {
                 self.arithmetic(command.span.slice(&self.source.clone()), &mut world)
             }
@@ -252,7 +273,10 @@ impl Interpreter {
             }
         };
         match jumped {
-            Some(jumped) => jumped.push(world),
+            Some(jumped) => {
+                let code = argument.as_ref().and_then(|code| code.try_static_text(&self.source)?.parse::<u8>().ok());
+                jumped.push(world.with_status(code.map(|code| code == 0)));
+            }
             // Outside a loop or function these do nothing.
             None => return vec![world.with_status(None)],
         }

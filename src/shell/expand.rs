@@ -151,7 +151,9 @@ impl Interpreter {
                 Piece::Expansion { node, is_quoted } => (self.expansion(node, world), is_quoted),
             };
             let values = values.and_then(|values| values.into_iter().collect::<Option<Vec<_>>>());
-            let Some(values) = values.filter(|values| self.can_afford(values.iter().map(String::len).sum())) else {
+            let Some(values) =
+                values.filter(|values| self.can_afford(values.iter().map(|value| value.len() + 1).sum()))
+            else {
                 is_known = false;
                 continue;
             };

@@ -33,8 +33,8 @@ pub struct Interpreter {
     /// Worlds that left by `break` or `continue`, and by `return`. `None` outside a loop or function.
     pub broke: Option<Vec<World>>,
     pub returned: Option<Vec<World>>,
-    /// Whether the program that has just run succeeded, in the few cases where that is worked out.
-    pub program_status: Option<bool>,
+    /// Some script has mentioned `pipefail`, with which any stage can make a pipeline fail.
+    pub may_fail_pipes: bool,
     steps: usize,
     depth: usize,
     expanded_bytes: usize,
@@ -51,7 +51,7 @@ impl Interpreter {
             output: Vec::new(),
             broke: None,
             returned: None,
-            program_status: None,
+            may_fail_pipes: false,
             steps: 0,
             depth: 0,
             expanded_bytes: 0,
@@ -147,8 +147,9 @@ impl Interpreter {
         if self.depth == 0 {
             self.analysis.stands_alone = parsed.is_ok() && stands_alone(&parsed.file.body, text);
         }
+        self.may_fail_pipes |= text.contains("pipefail");
         let outer = std::mem::replace(&mut self.source, Rc::from(text));
-        let worlds = self.sequence(&parsed.file.body, vec![world], stdin);
+        let worlds = self.sequence(&parsed.file.body, vec![world], &stdin.clone().loose());
         self.source = outer;
         worlds
     }
@@ -163,10 +164,11 @@ impl Interpreter {
     }
 
     /// Runs `work` as a subshell does: nothing that it defines or breaks out of reaches the caller.
-    pub fn isolated(&mut self, work: impl FnOnce(&mut Self) -> Vec<World>) {
+    pub fn isolated<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let (functions, broke, returned) = (self.functions.clone(), self.broke.take(), self.returned.take());
-        work(self);
+        let result = work(self);
         (self.functions, self.broke, self.returned) = (functions, broke, returned);
+        result
     }
 
     pub fn sequence(&mut self, statements: &StmtSeq, mut worlds: Vec<World>, stdin: &Stream) -> Vec<World> {
@@ -209,8 +211,11 @@ impl Interpreter {
                 this.isolated(|this| this.redirected(statement, world.clone(), stdin));
                 return vec![world];
             }
-            let worlds = this.redirected(statement, world, stdin).into_iter();
-            worlds.map(|w| World { status: w.status.map(|status| status != statement.negated), ..w }).collect()
+            let mut worlds = this.redirected(statement, world, stdin);
+            if statement.negated {
+                worlds.iter_mut().for_each(|world| world.status = std::mem::take(&mut world.status).negated());
+            }
+            worlds
         };
         self.nested(run).unwrap_or_else(|| vec![fallback])
     }
@@ -221,7 +226,7 @@ impl Interpreter {
             Command::Builtin(jump) => self.jump(jump, world),
             Command::Decl(declaration) => self.declare(declaration, world),
             Command::Binary(binary) => self.binary(binary, world, stdin),
-            Command::Compound(compound) => self.compound(compound, world, stdin),
+            Command::Compound(compound) => self.compound(compound, world, &stdin.clone().loose()),
             Command::Function(function) => {
                 for name in function.header.entries.iter().filter_map(|entry| entry.static_name.as_ref()) {
                     // A definition on a branch not taken would hide the real command, or an earlier definition.
@@ -276,7 +281,7 @@ impl Interpreter {
         let mut worlds = self.statement(body, World { arguments: Some(Rc::new(arguments)), ..world }, stdin);
         worlds.extend(std::mem::replace(&mut self.returned, outer_returned).into_iter().flatten());
         (self.source, self.broke) = (outer_source, outer_broke);
-        worlds.into_iter().map(|world| World { arguments: outer_arguments.clone(), status: None, ..world }).collect()
+        worlds.into_iter().map(|world| World { arguments: outer_arguments.clone(), ..world }).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use super::Arg;
 use super::table::Row;
 
 pub struct Options {
-    row: &'static Row,
+    pub row: &'static Row,
     /// Each option in order, spelled with its dashes, and its value if it has one.
     pub flags: Vec<(String, Option<Arg>)>,
     pub operands: Vec<Arg>,
@@ -67,6 +67,16 @@ impl Options {
 
     pub fn has(&self, names: &str) -> bool {
         self.flags.iter().any(|(flag, _)| lists(self.row, names, flag))
+    }
+
+    /// Like [`Self::has`], without abbreviations.
+    pub fn has_exactly(&self, names: &str) -> bool {
+        self.flags.iter().any(|(flag, _)| names.split(' ').any(|name| name == flag))
+    }
+
+    /// Whether every option is one of these, spelled in full.
+    pub fn has_only(&self, names: &str) -> bool {
+        self.flags.iter().all(|(flag, _)| names.split(' ').any(|name| name == flag))
     }
 
     pub fn values<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Arg> {

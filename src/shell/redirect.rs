@@ -107,7 +107,7 @@ impl Interpreter {
 
     /// What reading a file gives, as far as that is known.
     pub fn file_stream(&mut self, path: PathBuf) -> Stream {
-        if self.analysis.unknown_writes.is_none() && !self.disk.is_disturbed(&path) {
+        if !self.disk.is_disturbed(&path) {
             let limit = super::MAX_COMMAND_BYTES as u64 + 1;
             return Stream::lazy(move || String::from_utf8(files::read_head(&path, limit).ok()?).ok());
         }

@@ -1,6 +1,6 @@
 //! The files that a recursive search can reach.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
@@ -29,6 +29,13 @@ impl Search {
     /// Every file below `root`.
     pub fn of_tree(root: PathBuf) -> Self {
         Self { root, ..Self::default() }
+    }
+
+    /// The files that a glob with `**` selects from `folder`, less those that git ignores.
+    pub fn of_glob(folder: &Path, glob: &str) -> Option<Self> {
+        fast_glob::validate(glob).ok()?;
+        let globs = vec![format!("/{}", glob.trim_start_matches("./"))];
+        Some(Self { base: folder.to_owned(), globs, honours_ignore_files: true, ..Self::of_tree(folder.to_owned()) })
     }
 
     /// A filter that cannot be compiled filters nothing.

@@ -3,9 +3,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Arg;
+use super::status::Status;
 
 /// One state that the shell may be in. Branches multiply worlds, and equal worlds merge.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq)]
 pub struct World {
     pub cwd: Option<PathBuf>,
     /// Earlier folders, for `popd`.
@@ -14,8 +15,8 @@ pub struct World {
     pub variables: Rc<BTreeMap<String, Vec<Arg>>>,
     /// `$0`, `$1` and so on, if they are known.
     pub arguments: Option<Rc<Vec<Arg>>>,
-    /// Whether the last command succeeded.
-    pub status: Option<bool>,
+    /// That of the last command.
+    pub status: Status,
 }
 
 impl World {
@@ -25,12 +26,12 @@ impl World {
             folder_stack: Vec::new(),
             variables: Rc::default(),
             arguments: None,
-            status: None,
+            status: Status::Unknown,
         }
     }
 
-    pub fn with_status(mut self, status: Option<bool>) -> Self {
-        self.status = status;
+    pub fn with_status(mut self, status: impl Into<Status>) -> Self {
+        self.status = status.into();
         self
     }
 

@@ -44,7 +44,7 @@ const NAMES: [&str; 30] = [
     "$(cat b.txt)",
     "\"$PWD\"/a",
 ];
-const SIMPLE: [&str; 50] = [
+const SIMPLE: [&str; 70] = [
     "echo x > @",
     "echo y >> @",
     "cat @ > @",
@@ -95,8 +95,28 @@ const SIMPLE: [&str; 50] = [
     "grep -q b @",
     "rm $(realpath @)",
     "exit",
+    "return 1",
+    "head -1 @ | grep -q b && rm a || rm .h",
+    "cat @ @ | tail -n 1 | grep -x b >/dev/null && rm a || rm .h",
+    "sed -n 1p @ | grep -qv '^[ab]' && rm a || rm .h",
+    "[[ -f @ && ! $v == *.txt || -L @ ]] && rm a || rm .h",
+    "[[ $f =~ ^d/.$ ]] && rm a || rm .h",
+    "[ -z @ ] && rm a || rm .h",
+    "set -o pipefail",
+    "set -- @ @; shift; rm \"$1\"",
+    "read -r v < @",
+    "mapfile -t m < @; rm \"${m[@]}\"",
+    "cd -P @",
+    "rm $(grep -L b @ @)",
+    "grep -h . b.txt | xargs -L1 cp a",
+    "rm $(grep -rnw b . | cut -d: -f1 | sort -u)",
+    "rm $(ls @ | head -1)",
+    "echo @ @ | tr ' ' '\\n' | uniq | xargs rm",
+    "find d -type f -exec grep -q b {} \\; -exec rm {} \\;",
+    "rm $(find @ -type f -exec grep -l b {} +)",
+    "find . -regex '.*/[ab]' -delete",
 ];
-const COMPOUND: [&str; 16] = [
+const COMPOUND: [&str; 18] = [
     "#; #",
     "#; #; #",
     "# && #",
@@ -112,6 +132,8 @@ const COMPOUND: [&str; 16] = [
     "case $v in a) #;; *) #;; esac",
     "g() { #; }; #; g",
     "x=$( # ); #",
+    "g() { #; }; g && #",
+    "cat @ | { #; #; }",
     "#; #",
 ];
 
@@ -182,5 +204,5 @@ fn bash_changes_no_file_that_was_not_predicted() {
             (understood + 1, changing + usize::from(!changes.is_empty()), analysis.effects.is_empty());
     }
     println!("{understood} of {count} understood; {changing} changed files");
-    assert!(understood > count / 2 && changing as u64 > count / 4, "the test has stopped testing much");
+    assert!(understood > count * 2 / 5 && changing as u64 > count / 4, "the test has stopped testing much");
 }

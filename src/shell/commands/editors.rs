@@ -1,13 +1,14 @@
 //! Programs that rewrite files in place. Those of sed and awk can name more files.
 
-use super::Call;
 use super::tokens::{self, Token};
+use super::{Call, filters};
 use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
+use crate::shell::stream::Stream;
 use crate::shell::{Arg, Effect, Search, expand};
 
 impl Interpreter {
-    pub(super) fn sed(&mut self, call: &Call<'_>) {
+    pub(super) fn sed(&mut self, call: &Call<'_>) -> Option<Stream> {
         let options = &call.options;
         let mut operands = &options.operands[..];
         // BSD's `sed -i '' …`.
@@ -26,9 +27,37 @@ impl Interpreter {
             }
             None => self.doubt("the `sed` script may run a command or name a file"),
         }
-        files.iter().for_each(|file| drop(self.read(call.world, file)));
+        let inputs: Vec<_> = files.iter().map(|file| self.read(call.world, file)).collect();
         if options.has("-i --in-place") {
             self.rewrite_in_place(call, files, options.value("-i --in-place").flatten());
+        }
+        // `sed -n 1,3p FILE` is `head`.
+        let ([Some(file)], true) = (&inputs[..], options.has("-n") && options.has_only("-n")) else { return None };
+        let last = script
+            .as_deref()?
+            .strip_suffix('p')
+            .map(|range| if range == "1" { Some(range) } else { range.strip_prefix("1,") })??;
+        let count = last.parse().ok().filter(|&count| count > 0)?;
+        Some(filters::one_end(&self.file_stream(file.clone()), count, false))
+    }
+
+    /// ed and vi rewrite their files, unless they are given commands and none of those saves.
+    pub(super) fn editor(&mut self, call: &Call<'_>) {
+        let options = &call.options;
+        let (started, files): (Vec<Arg>, Vec<Arg>) = options
+            .operands
+            .iter()
+            .cloned()
+            .partition(|word| word.as_deref().is_some_and(|word| word.starts_with('+')));
+        let given = options.values("-c --cmd").cloned().chain(started).flatten();
+        let commands: Vec<String> = given.chain(call.stdin.text()).collect();
+        let saves = |command: &str| {
+            let verb = command.trim_start_matches(|c: char| !c.is_alphabetic());
+            verb.starts_with(['w', 'x']) || verb.starts_with("up") || command.contains("ZZ")
+        };
+        let only_shows = !commands.is_empty() && !commands.iter().flat_map(|text| text.split(['\n', '|'])).any(saves);
+        if !only_shows && !options.has("-R -M") {
+            self.affect_all(call.world, &files, Effect::Write);
         }
     }
 
@@ -66,22 +95,16 @@ impl Interpreter {
                 (Some(glob), Some(cwd))
                     if is_glob(glob) && !excludes && !cwd.join(format!(".{}ignore", call.name)).exists() =>
                 {
-                    let globs = vec![format!("/{}", glob.trim_start_matches("./"))];
-                    let search =
-                        Search { base: cwd.clone(), globs, honours_ignore_files: true, ..Search::of_tree(cwd.clone()) };
-                    let is_valid = fast_glob::validate(glob).is_ok();
-                    search
-                        .files()
-                        .take(MAX_ENTRIES)
-                        .filter(|_| is_valid)
-                        .for_each(|file| self.record(Effect::Write(file)));
+                    for file in Search::of_glob(cwd, glob).iter().flat_map(Search::files).take(MAX_ENTRIES) {
+                        self.record(Effect::Write(file));
+                    }
                 }
                 _ => drop(self.affect(call.world, operand, Effect::Write)),
             }
         }
     }
 
-    pub(super) fn awk(&mut self, call: &Call<'_>) {
+    pub(super) fn awk(&mut self, call: &Call<'_>) -> Option<Stream> {
         let options = &call.options;
         let (program, rest) = match options.operands.split_first() {
             Some((program, rest)) if !options.has("-f --file -e --source") => (program.as_deref(), rest),
@@ -102,7 +125,10 @@ impl Interpreter {
         }
 
         // Regex literals make awk hard to tokenise, so any of these signs anywhere is reason to doubt.
-        let Some(program) = program else { return self.doubt("the `awk` program is not known") };
+        let Some(program) = program else {
+            self.doubt("the `awk` program is not known");
+            return None;
+        };
         let after_print = program.find("print").map_or("", |at| &program[at..]);
         if ["system", "getline", "ARGV", "ENVIRON", "SYMTAB", "@", expand::UNKNOWN_TEXT]
             .iter()
@@ -118,6 +144,8 @@ impl Interpreter {
                 self.affect(call.world, &Some(file.clone()), Effect::Write);
             }
         }
+        let separator = options.value("-F").map_or(Some(None), |separator| separator?.parse().ok().map(Some))?;
+        filters::awk_field(call.stdin, program, separator).filter(|_| rest.is_empty() && options.has_only("-F"))
     }
 }
 

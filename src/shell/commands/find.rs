@@ -1,16 +1,21 @@
 //! `find`: its tests are evaluated on the real tree, to learn what its actions reach.
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use regex::bytes::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Call, or_here};
 use crate::shell::disk::MAX_ENTRIES;
+use crate::shell::expand::UNKNOWN_TEXT;
 use crate::shell::interpreter::Interpreter;
+use crate::shell::pattern::{Dialect, Pattern};
+use crate::shell::status::Status;
 use crate::shell::stream::Stream;
 use crate::shell::world::World;
-use crate::shell::{Arg, Effect, glob};
+use crate::shell::{Arg, Effect, Interest, glob};
 
 const MAX_TERMS: usize = 256;
 
@@ -22,7 +27,10 @@ enum Term {
     },
     Type(String),
     Always(bool),
-    /// A test on dates, sizes or owners, which is not evaluated.
+    Regex(Regex),
+    /// A test whose outcome can change before `find` gets to the file.
+    Measure(Measure),
+    /// A test on owners, modes and the like, which is not evaluated.
     Unknown,
     Not(Box<Term>),
     All(Vec<Term>),
@@ -30,6 +38,44 @@ enum Term {
     Prune,
     /// An index into [`Expression::actions`].
     Act(usize),
+}
+
+/// `-size`, `-mtime` and their like: a number of units, and how the file's must compare with it.
+struct Measure {
+    of_age: bool,
+    unit: u64,
+    wanted: (Ordering, u64),
+}
+
+impl Measure {
+    fn parse(test: &str, value: &str) -> Option<Self> {
+        let order =
+            [('+', Ordering::Greater), ('-', Ordering::Less)].into_iter().find(|(sign, _)| value.starts_with(*sign));
+        let value = value.trim_start_matches(['+', '-']);
+        let (digits, suffix) = value.split_at(value.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.len()));
+        let unit = match (test, suffix) {
+            ("-mtime", "") => 86_400,
+            ("-mmin", "") => 60,
+            ("-size", "c") => 1,
+            ("-size", "") => 512,
+            ("-size", "k") => 1 << 10,
+            ("-size", "M") => 1 << 20,
+            _ => return None,
+        };
+        let wanted = (order.map_or(Ordering::Equal, |(_, order)| order), digits.parse().ok()?);
+        Some(Self { of_age: test != "-size", unit, wanted })
+    }
+
+    /// Sizes round up and ages down.
+    fn holds(&self, entry: &DirEntry) -> Option<bool> {
+        let metadata = entry.metadata().ok()?;
+        let units = if self.of_age {
+            metadata.modified().ok()?.elapsed().ok()?.as_secs() / self.unit
+        } else {
+            metadata.len().div_ceil(self.unit)
+        };
+        Some(units.cmp(&self.wanted.1) == self.wanted.0)
+    }
 }
 
 #[derive(PartialEq)]
@@ -53,10 +99,18 @@ struct Reached {
     is_partial: bool,
 }
 
+/// Runs an `-exec … ;` on one entry.
+type Exec<'a> = &'a mut dyn FnMut(&Action, &str) -> Status;
+
 impl Interpreter {
     pub(super) fn find(&mut self, call: &Call<'_>) -> Option<Stream> {
         let is_path = |word: &&Arg| word.as_deref().is_none_or(|word| !word.starts_with(['-', '(', '!']));
-        let (starts, rest) = call.words.split_at(call.words.iter().take_while(is_path).count());
+        let is_link_option = |word: &&Arg| matches!(word.as_deref(), Some("-L" | "-H" | "-P"));
+        let words = &call.words[call.words.iter().take_while(is_link_option).count()..];
+        if words.len() < call.words.len() {
+            self.doubt("`find` may follow links");
+        }
+        let (starts, rest) = words.split_at(words.iter().take_while(is_path).count());
         let starts = or_here(starts);
         self.affect_all(call.world, starts, Effect::List);
         let Some(expression) = Parser::parse(rest).map(Rc::new) else {
@@ -76,47 +130,46 @@ impl Interpreter {
             };
         }
         if needs_walk {
-            let reached = starts.as_ref().and_then(|starts| expression.walk(starts));
+            let mut exec = |action: &Action, name: &str| self.exec(action, &[name.to_owned()], call.world);
+            let reached = starts.as_ref().and_then(|starts| expression.walk(starts, &mut exec));
             if !is_settled || reached.as_ref().is_none_or(|reached| reached.is_partial) {
                 self.doubt("what `find` finds is not known until it runs");
             }
             for (action, entries) in expression.actions.iter().zip(reached?.by_action) {
-                self.act(action, entries, call.world);
+                self.finish(action, entries, call.world);
             }
             return None;
         }
-        let (starts, &[Action::Print(ending)]) = (starts.filter(|_| is_settled)?, &expression.actions[..]) else {
-            return None;
-        };
-        Some(Stream::lazy(move || {
-            let mut reached = expression.walk(&starts).filter(|reached| !reached.is_partial)?;
-            Some(super::lines(reached.by_action.remove(0).into_iter().map(|(name, _)| name), ending))
-        }))
+        let (starts, world) = (starts.filter(|_| is_settled)?, call.world.clone());
+        Some(Stream::lazy(move || expression.printed(&starts, &world)).loose())
     }
 
-    fn act(&mut self, action: &Action, entries: Vec<(String, bool)>, world: &World) {
+    /// Does what is left of an action once all its entries are known.
+    fn finish(&mut self, action: &Action, entries: Vec<(String, bool)>, world: &World) {
         match action {
-            Action::Print(_) | Action::PrintOther => {}
             Action::Delete => {
                 // `-delete` removes a folder only once it is empty.
                 for (name, is_dir) in entries {
                     self.affect(world, &Some(name), if is_dir { Effect::Touch } else { Effect::Remove });
                 }
             }
-            Action::Run { command, is_batch: true, in_folder: false } if !entries.is_empty() => {
-                let names: Vec<Arg> = entries.into_iter().map(|(name, _)| Some(name)).collect();
-                self.program(&substitute(command, &names), world, &Stream::UNKNOWN);
-            }
-            Action::Run { command, in_folder, .. } => {
-                for (mut name, _) in entries {
-                    let mut world = world.clone();
-                    if *in_folder && let Some((folder, base)) = name.rsplit_once('/') {
-                        (world.cwd, name) = (world.path(folder), format!("./{base}"));
-                    }
-                    self.program(&substitute(command, &[Some(name)]), &world, &Stream::UNKNOWN);
+            Action::Run { is_batch: true, in_folder, .. } if !entries.is_empty() => {
+                let names: Vec<String> = entries.into_iter().map(|(name, _)| name).collect();
+                for batch in names.chunks(if *in_folder { 1 } else { names.len() }) {
+                    self.exec(action, batch, world);
                 }
             }
+            _ => {}
         }
+    }
+
+    fn exec(&mut self, action: &Action, names: &[String], world: &World) -> Status {
+        let Action::Run { command, in_folder, .. } = action else { return Status::Unknown };
+        let (mut world, mut arguments): (_, Vec<Arg>) = (world.clone(), names.iter().cloned().map(Some).collect());
+        if *in_folder && let Some((folder, base)) = names[0].rsplit_once('/') {
+            (world.cwd, arguments) = (world.path(folder), vec![Some(format!("./{base}"))]);
+        }
+        self.program(&substitute(command, &arguments), &world, &Stream::UNKNOWN)
     }
 }
 
@@ -137,7 +190,27 @@ struct Visit<'a> {
 }
 
 impl Expression {
-    fn walk(&self, starts: &[(String, PathBuf)]) -> Option<Reached> {
+    /// The output of an expression that changes nothing, and so can be run apart from the rest of the command.
+    fn printed(&self, starts: &[(String, PathBuf)], world: &World) -> Option<String> {
+        let mut apart = Interpreter::new(Interest::Writes);
+        let reached = self.walk(starts, &mut |action, name| apart.exec(action, &[name.to_owned()], world))?;
+        let (entries, last) = (reached.by_action.into_iter().next_back()?, self.actions.last()?);
+        let (text, ending) = match *last {
+            Action::Print(ending) => (super::lines(entries.into_iter().map(|(name, _)| name), ending), ending),
+            Action::Run { .. } => {
+                apart.finish(last, entries, world);
+                let text = Stream::joined(apart.output).text()?;
+                let ending = if text.ends_with('\0') { '\0' } else { '\n' };
+                (text, ending)
+            }
+            _ => return None,
+        };
+        // Commands that ran apart did not see what the rest had changed.
+        let is_whole = !reached.is_partial && matches!(self.actions[..], [Action::Print(_)]);
+        Some(if is_whole { text } else { format!("{text}{UNKNOWN_TEXT}{ending}") })
+    }
+
+    fn walk(&self, starts: &[(String, PathBuf)], exec: Exec<'_>) -> Option<Reached> {
         let mut reached = Reached { by_action: self.actions.iter().map(|_| Vec::new()).collect(), is_partial: false };
         let mut seen = 0;
         for (shown, start) in starts {
@@ -149,7 +222,7 @@ impl Expression {
                 let below = entry.path().strip_prefix(start).ok()?.to_str().filter(|_| seen <= MAX_ENTRIES)?;
                 let separator = if below.is_empty() || shown.ends_with('/') { "" } else { "/" };
                 let mut visit = Visit { entry: &entry, shown: &[shown, separator, below].concat(), prunes: false };
-                self.evaluate(&self.root, &mut visit, &mut reached);
+                self.evaluate(&self.root, &mut visit, &mut reached, exec);
                 if visit.prunes && entry.file_type().is_dir() {
                     entries.skip_current_dir();
                 }
@@ -158,7 +231,7 @@ impl Expression {
         Some(reached)
     }
 
-    fn evaluate(&self, term: &Term, visit: &mut Visit<'_>, reached: &mut Reached) -> Option<bool> {
+    fn evaluate(&self, term: &Term, visit: &mut Visit<'_>, reached: &mut Reached, exec: Exec<'_>) -> Option<bool> {
         match term {
             Term::Name { pattern, folds_case, whole_path } => {
                 let base = visit.shown.trim_end_matches('/').rsplit('/').next();
@@ -174,13 +247,18 @@ impl Expression {
                 let holds = [(kind.is_file(), 'f'), (kind.is_dir(), 'd'), (kind.is_symlink(), 'l')];
                 Some(letters.contains(holds.into_iter().find(|(is, _)| *is)?.1))
             }
+            Term::Regex(regex) => Some(regex.is_match(visit.shown.as_bytes())),
+            Term::Measure(measure) => {
+                reached.is_partial = true;
+                measure.holds(visit.entry)
+            }
             Term::Always(value) => Some(*value),
             Term::Unknown => None,
-            Term::Not(inner) => self.evaluate(inner, visit, reached).map(|value| !value),
+            Term::Not(inner) => self.evaluate(inner, visit, reached, exec).map(|value| !value),
             Term::All(terms) | Term::Any(terms) => {
                 let decisive = matches!(term, Term::Any(_));
                 for (index, term) in terms.iter().enumerate() {
-                    match self.evaluate(term, visit, reached) {
+                    match self.evaluate(term, visit, reached, exec) {
                         Some(value) if value == decisive => return Some(decisive),
                         Some(_) => {}
                         None => {
@@ -198,7 +276,8 @@ impl Expression {
             Term::Act(index) => {
                 reached.by_action[*index].push((visit.shown.to_owned(), visit.entry.file_type().is_dir()));
                 match &self.actions[*index] {
-                    Action::Run { is_batch: false, .. } | Action::Delete => None,
+                    run @ Action::Run { is_batch: false, .. } => exec(run, visit.shown).succeeded(),
+                    Action::Delete => None,
                     _ => Some(true),
                 }
             }
@@ -272,10 +351,19 @@ impl<'a> Parser<'a> {
             "-true" | "-false" => Term::Always(word == "-true"),
             "-prune" => Term::Prune,
             "-empty" | "-readable" | "-writable" | "-executable" | "-xdev" | "-depth" | "-quit" => Term::Unknown,
-            "-size" | "-mtime" | "-mmin" | "-ctime" | "-cmin" | "-atime" | "-amin" | "-newer" | "-newermt"
-            | "-perm" | "-user" | "-group" | "-regex" | "-iregex" | "-links" => {
-                self.words.next().map(|_| Term::Unknown)?
+            "-size" | "-mtime" | "-mmin" => {
+                let value = self.words.next()?.as_deref();
+                value.and_then(|value| Measure::parse(word, value)).map_or(Term::Unknown, Term::Measure)
             }
+            "-regex" => {
+                // Emacs's syntax is the basic one, but for these.
+                let written = self.words.next()?.as_deref().filter(|written| !written.contains(['+', '?', '{']));
+                let regex =
+                    written.and_then(|written| Pattern::any_of(&[written], Dialect::Basic)?.whole_line().compile());
+                regex.map_or(Term::Unknown, Term::Regex)
+            }
+            "-ctime" | "-cmin" | "-atime" | "-amin" | "-newer" | "-newermt" | "-perm" | "-user" | "-group"
+            | "-iregex" | "-links" => self.words.next().map(|_| Term::Unknown)?,
             "-print" => self.action(Action::Print('\n')),
             "-print0" => self.action(Action::Print('\0')),
             "-ls" => self.action(Action::PrintOther),

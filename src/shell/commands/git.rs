@@ -52,11 +52,11 @@ impl Interpreter {
                 return Some(Stream::of(top.to_str().map(|top| format!("{top}\n"))));
             }
             "grep" => return self.git_grep(&inner),
-            "ls-files" if options.flags.iter().all(|(flag, _)| flag == "-z") => {
+            "ls-files" if options.has_only("-z") => {
                 let ending = if options.has("-z") { '\0' } else { '\n' };
                 let pathspecs: Vec<String> = options.operands.iter().cloned().collect::<Option<_>>()?;
                 let folder = world.cwd.clone()?;
-                return Some(Stream::lazy(move || Some(as_listed(listed_files(&folder, &pathspecs)?, ending))));
+                return Some(Stream::lazy(move || Some(as_listed(listed_files(&folder, &pathspecs)?, ending))).loose());
             }
             _ => {}
         }
@@ -66,21 +66,23 @@ impl Interpreter {
     /// The names that `git grep -l` prints.
     fn git_grep(&mut self, call: &Call<'_>) -> Option<Stream> {
         let options = &call.options;
-        let is_plain =
-            options.flags.iter().all(|(flag, _)| "-l -z -i -E -F -I --name-only".split(' ').any(|known| known == flag));
+        let is_plain = options.has_only("-l -z -i -w -E -F -P -I --name-only");
         let (pattern, pathspecs) =
             options.operands.split_first().filter(|_| is_plain && options.has("-l --name-only"))?;
         let (matcher, folder) = (Matcher::new(call, &[pattern])?, call.world.cwd.clone()?);
         let pathspecs: Vec<String> = pathspecs.iter().cloned().collect::<Option<_>>()?;
         let ending = if options.has("-z") { '\0' } else { '\n' };
-        Some(Stream::lazy(move || {
-            let (regex, mut names) = (matcher.compile()?, listed_files(&folder, &pathspecs)?);
-            names.retain(|name| {
-                !folder.join(name).is_symlink()
-                    && files::read(&folder.join(name)).is_ok_and(|text| regex.is_match(&text))
-            });
-            Some(as_listed(names, ending))
-        }))
+        Some(
+            Stream::lazy(move || {
+                let (selector, mut names) = (matcher.compile()?, listed_files(&folder, &pathspecs)?);
+                names.retain(|name| {
+                    !folder.join(name).is_symlink()
+                        && files::read(&folder.join(name)).is_ok_and(|text| selector.selects_any(&text))
+                });
+                Some(as_listed(names, ending))
+            })
+            .loose(),
+        )
     }
 
     fn git_apply(&mut self, call: &Call<'_>) {

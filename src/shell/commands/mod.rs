@@ -1,6 +1,8 @@
 //! Programs: from a row of the table and a command line to effects.
 
 mod editors;
+mod fanout;
+mod filters;
 mod find;
 mod git;
 mod patch;
@@ -15,6 +17,7 @@ use std::path::PathBuf;
 
 use super::interpreter::Interpreter;
 use super::options::Options;
+use super::status::Status;
 use super::stream::Stream;
 use super::table::{self, Does};
 use super::world::World;
@@ -30,17 +33,30 @@ pub struct Call<'a> {
     pub stdin: &'a Stream,
 }
 
+/// What a program prints and how it ends, as far as they are known.
+#[derive(Default)]
+pub struct Outcome {
+    pub printed: Option<Stream>,
+    pub status: Status,
+}
+
+impl From<Option<Stream>> for Outcome {
+    fn from(printed: Option<Stream>) -> Self {
+        Self { printed, status: Status::Unknown }
+    }
+}
+
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 impl Interpreter {
-    pub fn program(&mut self, words: &[Arg], world: &World, stdin: &Stream) {
-        self.program_status = None;
-        let printed = self.nested(|this| this.start(words, world, stdin));
-        self.output.push(printed.flatten().unwrap_or(Stream::UNKNOWN));
+    pub fn program(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Status {
+        let Outcome { printed, status } =
+            self.nested(|this| this.start(words, world, stdin)).flatten().unwrap_or_default();
+        self.output.push(printed.unwrap_or(Stream::UNKNOWN));
+        status
     }
 
-    /// Gives what the program prints, if that is known.
-    fn start(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Option<Stream> {
+    fn start(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Option<Outcome> {
         let (first, words) = words.split_first()?;
         let Some(path) = first.as_deref() else {
             self.doubt("the name of a command in it is not known until it runs");
@@ -72,7 +88,7 @@ impl Interpreter {
 
         let operands = options.operands.as_slice();
         match row.does {
-            Does::Nothing => self.harmless(&call),
+            Does::Nothing => {}
             Does::List => self.affect_all(world, or_here(operands), Effect::List),
             Does::Read => operands.iter().for_each(|file| drop(self.read(world, file))),
             Does::ReadAfterFirst => {
@@ -84,6 +100,10 @@ impl Interpreter {
                 operands.iter().skip(1).for_each(|file| drop(self.read(world, file)));
             }
             Does::ReadThenWrite => {
+                if operands.is_empty() && name == "uniq" && options.flags.is_empty() {
+                    // It drops only repeats.
+                    return Some(Some(stdin.clone().loose()).into());
+                }
                 operands.iter().take(1).for_each(|file| drop(self.read(world, file)));
                 let outputs = if operands.first() == Some(&None) { operands } else { operands.get(1..)? };
                 self.affect_all(world, outputs, Effect::Write);
@@ -102,36 +122,33 @@ impl Interpreter {
             Does::Copy => self.copy(&call),
             Does::Move => self.rename(&call),
             Does::Link => self.link(&call),
+            Does::Archive => self.archive(&call),
             Does::Dd => self.dd(&call),
-            Does::Tee => return Some(self.tee(&call)),
-            Does::Print => return Some(self.print(&call)),
-            Does::Filter => return self.filter(&call),
-            Does::Ls => return self.ls(&call),
+            Does::Test => return Some(Outcome { printed: None, status: self.test(&call).into() }),
+            Does::Tee => return Some(Some(self.tee(&call)).into()),
+            Does::Print => return Some(Some(self.print(&call)).into()),
+            Does::Filter => return Some(self.filter(&call).into()),
+            Does::Ls => return Some(self.ls(&call).into()),
             Does::Grep => return self.grep(&call),
             Does::Ripgrep => return self.ripgrep(&call),
-            Does::Find => return self.find(&call),
+            Does::Find => return Some(self.find(&call).into()),
+            Does::Fd => return Some(self.fd(&call).into()),
             Does::Wrap(own) => return self.wrap(&call, own),
             Does::WrapAfter(verbs) => self.wrap_after(&call, verbs),
             Does::Xargs => self.xargs(&call),
+            Does::Parallel => self.parallel(&call)?,
             Does::Env => return self.env(&call),
-            Does::Shell => return self.shell(&call),
-            Does::Sed => self.sed(&call),
-            Does::Awk => self.awk(&call),
+            Does::Shell => return Some(self.shell(&call).into()),
+            Does::Sed => return Some(self.sed(&call).into()),
+            Does::Editor => self.editor(&call),
+            Does::Awk => return Some(self.awk(&call).into()),
             Does::Script => self.inline_script(&call),
             Does::Patch => self.patch(&call),
-            Does::Git => return self.git(&call),
+            Does::Git => return Some(self.git(&call).into()),
             Does::Guard => self.record(Effect::Guard { cwd: world.cwd.clone(), words: words.to_vec() }),
             Does::Claude => self.record(Effect::Claude(words.to_vec())),
         }
         None
-    }
-
-    fn harmless(&mut self, call: &Call<'_>) {
-        // `test -v 'a[$(…)]'` runs the substitution.
-        let may_evaluate = |word: &Arg| word.as_deref().is_none_or(|word| word == "-v");
-        if matches!(call.name, "test" | "[") && call.words.iter().any(may_evaluate) {
-            self.doubt_reads("it tests something that is not known until it runs");
-        }
     }
 
     pub fn affect_all(&mut self, world: &World, words: &[Arg], effect: fn(PathBuf) -> Effect) {

@@ -39,28 +39,6 @@ impl Interpreter {
         })
     }
 
-    /// `cat` and `sort`.
-    pub(super) fn filter(&mut self, call: &Call<'_>) -> Option<Stream> {
-        let mut inputs = Vec::new();
-        for operand in &call.options.operands {
-            inputs.push(match self.read(call.world, operand) {
-                Some(path) => self.file_stream(path),
-                None if operand.as_deref() == Some("-") => call.stdin.clone(),
-                None => Stream::UNKNOWN,
-            });
-        }
-        let input = if inputs.is_empty() { call.stdin.clone() } else { Stream::joined(inputs) };
-        match call.name {
-            _ if !call.options.flags.is_empty() => None,
-            "sort" => Some(input.map(|text| {
-                let mut sorted: Vec<_> = text.lines().map(str::to_owned).collect();
-                sorted.sort();
-                Some(lines(sorted, '\n'))
-            })),
-            _ => Some(input),
-        }
-    }
-
     pub(super) fn tee(&mut self, call: &Call<'_>) -> Stream {
         let effect = if call.options.has("-a --append") { Effect::Append } else { Effect::Write };
         for operand in &call.options.operands {
@@ -76,12 +54,12 @@ impl Interpreter {
         self.affect_all(call.world, operands, Effect::List);
         let names: Vec<String> = operands.iter().cloned().collect::<Option<_>>()?;
         let paths: Vec<_> = names.iter().map(|name| call.world.path(name)).collect::<Option<_>>()?;
-        let is_plain = call.options.flags.iter().all(|(flag, _)| flag == "-1" || flag == "-d");
+        let is_plain = call.options.has_only("-1 -d");
         if !is_plain || paths.iter().any(|path| self.disk.is_disturbed(path)) {
             return None;
         }
         let keeps_folders = call.options.has("-d");
-        Some(Stream::lazy(move || match &paths[..] {
+        let listing = Stream::lazy(move || match &paths[..] {
             [folder] if folder.is_dir() && !keeps_folders => {
                 Some(lines(files::names_in(folder).into_iter().filter(|name| !name.starts_with('.')), '\n'))
             }
@@ -90,7 +68,8 @@ impl Interpreter {
                 sorted.sort();
                 paths.iter().all(|path| path.is_file() || (keeps_folders && path.is_dir())).then(|| lines(sorted, '\n'))
             }
-        }))
+        });
+        Some(listing.loose())
     }
 }
 
@@ -120,7 +99,7 @@ fn printf(format: &str, values: &[&str]) -> Option<String> {
     }
 }
 
-fn unescape(text: &str) -> Option<String> {
+pub(super) fn unescape(text: &str) -> Option<String> {
     let (mut plain, mut chars) = (String::new(), text.chars().peekable());
     while let Some(c) = chars.next() {
         plain.push(match if c == '\\' { Some(chars.next()?) } else { None } {

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 
 use super::Call;
 use super::tokens::{self, Token};
+use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
 use crate::shell::stream::Stream;
 use crate::shell::world::World;
-use crate::shell::{Arg, Effect, expand, glob};
+use crate::shell::{Arg, Effect, Search, expand, glob};
 
 impl Interpreter {
     pub(super) fn inline_script(&mut self, call: &Call<'_>) {
@@ -19,7 +20,8 @@ impl Interpreter {
         if is_python && let Some(module) = options.value("-m") {
             // `python -m black …`
             let after_module = call.words.iter().position(|word| *word == module).map_or(call.words.len(), |at| at + 1);
-            return self.program(&[&[module], &call.words[after_module..]].concat(), call.world, call.stdin);
+            self.program(&[&[module], &call.words[after_module..]].concat(), call.world, call.stdin);
+            return;
         }
         let code_flags = match call.name {
             _ if is_python => "-c",
@@ -29,6 +31,9 @@ impl Interpreter {
         let inline: Vec<Arg> = options.values(code_flags).cloned().collect();
         let (code, arguments) = match options.operands.split_first() {
             _ if !inline.is_empty() => (expand::joined(inline), &options.operands[..]),
+            Some((Some(verb), [code, arguments @ ..])) if call.name == "deno" && verb == "eval" => {
+                (code.clone(), arguments)
+            }
             Some((Some(file), arguments)) if file != "-" => {
                 (call.world.path(file).and_then(|path| self.disk.written_text(&path)), arguments)
             }
@@ -59,6 +64,17 @@ struct Value {
     texts: Vec<String>,
     /// A `pathlib.Path`, whose `replace` moves a file where a string's does not.
     is_path: bool,
+}
+
+impl Value {
+    fn text(text: &str) -> Self {
+        Self { texts: vec![text.to_owned()], is_path: false }
+    }
+
+    fn parent(&self) -> Self {
+        let folder = |path: &String| path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned();
+        Self { texts: self.texts.iter().map(folder).collect(), is_path: self.is_path }
+    }
 }
 
 const MAX_NESTING: usize = 16;
@@ -170,7 +186,7 @@ impl<'a> Reader<'a> {
             value = match operator {
                 '/' => self.combine(&value, "/", &right),
                 '+' => self.combine(&value, "", &right),
-                _ => Value::default(),
+                _ => self.formatted(&value, "%s", &right),
             };
         }
         (value, at)
@@ -183,18 +199,26 @@ impl<'a> Reader<'a> {
         Value { texts: affordable.collect(), is_path: left.is_path }
     }
 
+    /// A template with one hole, filled.
+    fn formatted(&mut self, template: &Value, hole: &str, value: &Value) -> Value {
+        let Some((before, after)) = template.texts.first().and_then(|text| text.split_once(hole)) else {
+            return Value::default();
+        };
+        let start = self.combine(&Value::text(before), "", value);
+        if after.contains(hole) { Value::default() } else { self.combine(&start, "", &Value::text(after)) }
+    }
+
     /// Fills in each `{name}` and `${name}` whose value is known.
     fn interpolated(&mut self, text: &str) -> Value {
-        let plain = |text: &str| Value { texts: vec![text.to_owned()], is_path: false };
-        let (mut value, mut rest) = (plain(""), text);
+        let (mut value, mut rest) = (Value::text(""), text);
         while let Some((before, after)) = rest.split_once('{').filter(|_| text.len() < 4096)
             && let Some((name, after)) = after.split_once('}')
             && let Some(known) = self.variables.get(name).cloned()
         {
-            let start = self.combine(&value, "", &plain(before.trim_end_matches('$')));
+            let start = self.combine(&value, "", &Value::text(before.trim_end_matches('$')));
             (value, rest) = (self.combine(&start, "", &known), after);
         }
-        if rest.len() == text.len() { plain(text) } else { self.combine(&value, "", &plain(rest)) }
+        if rest.len() == text.len() { Value::text(text) } else { self.combine(&value, "", &Value::text(rest)) }
     }
 
     /// A value followed by any attributes and calls.
@@ -233,9 +257,28 @@ impl<'a> Reader<'a> {
             let target = self.chain(at, depth + 1).0;
             self.affect(&target, Effect::Remove);
         }
+        // Perl's `open F, ">name"`.
+        if let ("open", [Token::Name(_), Token::Mark(','), ..]) = (name, &self.tokens[at.min(self.tokens.len())..]) {
+            let end = self.tokens[at..]
+                .iter()
+                .take(16)
+                .position(|token| matches!(token, Token::Mark(';' | '\n') | Token::Name("or")));
+            let texts = self.tokens[at..].iter().take(end.unwrap_or(16)).filter_map(|token| match token {
+                Token::Text(text) => Some(("", Value::text(text))),
+                _ => None,
+            });
+            let arguments: Vec<_> = std::iter::once(("", Value::default())).chain(texts).collect();
+            self.call("", name, &Value::default(), &arguments, at);
+        }
         let mut receiver = Value::default();
         loop {
             match &self.tokens[at.min(self.tokens.len())..] {
+                [Token::Mark('.'), Token::Name("parent"), ..] if value.is_path => {
+                    (value, at) = (value.parent(), at + 2)
+                }
+                [Token::Mark('['), Token::Name("1"), Token::Mark(':'), Token::Mark(']'), ..] if name == "argv" => {
+                    (value.texts, at) = (self.arguments.iter().flatten().cloned().collect(), at + 4);
+                }
                 [Token::Mark('.'), Token::Name(attribute), ..] => {
                     (receiver, owner, name, at) = (std::mem::take(&mut value), name, attribute, at + 2);
                 }
@@ -250,7 +293,7 @@ impl<'a> Reader<'a> {
                     if owner.is_empty() {
                         self.follow_call(name, &arguments, start, depth);
                     }
-                    value = self.call(owner, name, &std::mem::take(&mut receiver), &arguments);
+                    value = self.call(owner, name, &std::mem::take(&mut receiver), &arguments, at);
                     name = "";
                 }
                 _ => return (value, at),
@@ -283,7 +326,8 @@ impl<'a> Reader<'a> {
         (items, at + 1)
     }
 
-    fn call(&mut self, owner: &str, name: &str, receiver: &Value, arguments: &[(&str, Value)]) -> Value {
+    /// `end` is where the text after the call starts.
+    fn call(&mut self, owner: &str, name: &str, receiver: &Value, arguments: &[(&str, Value)], end: usize) -> Value {
         let unknown = Value::default();
         let argument = |index: usize, keyword: &str| {
             let named = arguments.iter().find(|(given, _)| !keyword.is_empty() && *given == keyword);
@@ -295,9 +339,13 @@ impl<'a> Reader<'a> {
         let is_on_data = !receiver.texts.is_empty() && !receiver.is_path;
         match name.strip_suffix("Sync").unwrap_or(name) {
             "glob" | "rglob" | "iglob" => {
-                let pattern = if receiver.is_path { self.combine(receiver, "/", first) } else { first.clone() };
-                return self.glob(&pattern);
+                let separator = if name == "rglob" { "/**/" } else { "/" };
+                let pattern = if receiver.is_path { self.combine(receiver, separator, first) } else { first.clone() };
+                return self.glob(&pattern, end);
             }
+            "with_name" if receiver.is_path => return self.combine(&receiver.parent(), "/", first),
+            "dirname" => return first.parent(),
+            "format" if is_on_data => return self.formatted(receiver, "{}", first),
             "resolve" | "absolute" if receiver.is_path => return receiver.clone(),
             "items" | "keys" => return receiver.clone(),
             "cwd" | "getcwd" => return Value { texts: vec![".".to_owned()], is_path: owner == "Path" },
@@ -321,15 +369,18 @@ impl<'a> Reader<'a> {
                     Effect::Write,
                 );
             }
+            "open" if owner == "os" && self.opens_for_writing(end) => self.affect(first, Effect::Write),
             "open" | "fopen" if writes(argument(1, "mode")) => self.affect(first, Effect::Write),
             "input" | "FileInput" if arguments.iter().any(|(keyword, _)| *keyword == "inplace") => {
                 self.affect(argument(0, "files"), Effect::Write);
             }
-            "writeFile" | "appendFile" | "createWriteStream" | "truncate" | "file_put_contents" => {
+            "writeFile" | "writeTextFile" | "appendFile" | "createWriteStream" | "truncate" | "file_put_contents" => {
                 self.affect(first, Effect::Write)
             }
             "write" if matches!(owner, "File" | "IO" | "Bun") => self.affect(first, Effect::Write),
-            "remove" if matches!(owner, "os" | "") && receiver.texts.is_empty() => self.affect(first, Effect::Remove),
+            "remove" if matches!(owner, "os" | "Deno" | "") && receiver.texts.is_empty() => {
+                self.affect(first, Effect::Remove)
+            }
             "delete" if owner == "File" => self.affect(first, Effect::Remove),
             "unlink" | "rm" | "rm_rf" | "rmtree" => self.affect(first, Effect::Remove),
             "replace" if owner == "os" => self.rename(first, second),
@@ -356,10 +407,37 @@ impl<'a> Reader<'a> {
         Value::default()
     }
 
-    fn glob(&mut self, patterns: &Value) -> Value {
-        let found = patterns.texts.first().and_then(|pattern| glob::expand(pattern, self.world.cwd.as_ref()?));
-        let found = found.filter(|found| self.shell.can_afford(found.entries_seen * 16));
-        Value { texts: found.map(|found| found.names).unwrap_or_default(), is_path: patterns.is_path }
+    /// Whether the flags of the `os.open` that ends at `end` ask for writing.
+    fn opens_for_writing(&self, end: usize) -> bool {
+        let before = self.tokens.iter().take(end).rev().take_while(|token| **token != Token::Name("open"));
+        before.take(32).any(|token| matches!(token, Token::Name("O_WRONLY" | "O_RDWR")))
+    }
+
+    /// The names that a glob gives, if the code from `rest` on evidently changes them all.
+    fn glob(&mut self, patterns: &Value, rest: usize) -> Value {
+        let rest = self.tokens.get(rest..).unwrap_or_default();
+        let chooses = |token: &Token<'_>| matches!(token, Token::Name("if" | "unless" | "filter" | "select"));
+        let changes = |token: &Token<'_>| match token {
+            Token::Name(name) => ["write", "unlink", "remove", "rename", "rm", "move", "inplace"]
+                .iter()
+                .any(|verb| name.starts_with(verb)),
+            Token::Text(mode) => matches!(mode.as_str(), "w" | "wb" | "a" | "r+"),
+            Token::Mark(_) => false,
+        };
+        let is_evident =
+            self.shell.can_afford(self.tokens.len()) && !rest.iter().any(chooses) && self.tokens.iter().any(changes);
+        let (Some(pattern), Some(cwd), true) = (patterns.texts.first(), &self.world.cwd, is_evident) else {
+            return Value::default();
+        };
+        let (texts, entries_seen) = if pattern.contains("**") {
+            let search = Search::of_glob(cwd, pattern);
+            let files = search.iter().flat_map(Search::files).take(MAX_VALUES);
+            (files.filter_map(|file| Some(file.to_str()?.to_owned())).collect(), MAX_ENTRIES)
+        } else {
+            glob::expand(pattern, cwd).map(|found| (found.names, found.entries_seen)).unwrap_or_default()
+        };
+        let is_affordable = self.shell.can_afford(entries_seen * 16);
+        Value { texts: if is_affordable { texts } else { Vec::new() }, is_path: patterns.is_path }
     }
 
     fn rename(&mut self, from: &Value, to: &Value) {

@@ -2,20 +2,29 @@
 
 use std::path::PathBuf;
 
-use regex::bytes::{Regex, RegexBuilder};
+use bstr::ByteSlice;
+use regex::bytes::Regex;
 
-use super::{Call, lines, or_here};
+use super::{Call, Outcome, lines, or_here};
 use crate::project::files;
 use crate::shell::disk::MAX_ENTRIES;
+use crate::shell::expand::UNKNOWN_TEXT;
 use crate::shell::interpreter::Interpreter;
+use crate::shell::pattern::{Dialect, Pattern};
+use crate::shell::status::Status;
 use crate::shell::stream::Stream;
 use crate::shell::{Arg, Effect, Search};
 
-/// The largest file for which the outcome of `grep -q` is worked out.
-const TESTED_BYTES: u64 = 1 << 20;
+/// The options whose bearing on the status and the output is known.
+const FOLLOWED: &str = "-e --regexp -E --extended-regexp -F --fixed-strings -P -i --ignore-case -w --word-regexp \
+    -x --line-regexp -v --invert-match -q --quiet -s -n --line-number -H -l --files-with-matches \
+    --files-without-match -0 --null --include --exclude --exclude-dir -g --glob -t --type -T --type-not --hidden \
+    --no-ignore --files --color --no-heading";
+/// Letters that mean something else to ripgrep.
+const FOLLOWED_IN_GREP: &str = "-r -R --recursive -L -Z -h -I";
 
 impl Interpreter {
-    pub(super) fn grep(&mut self, call: &Call<'_>) -> Option<Stream> {
+    pub(super) fn grep(&mut self, call: &Call<'_>) -> Option<Outcome> {
         let options = &call.options;
         let known = |value: &Option<Arg>| value.clone().flatten();
         let names = options.flags.iter().filter_map(|(flag, value)| match flag.as_str() {
@@ -34,7 +43,7 @@ impl Interpreter {
         self.search(call, filter, is_recursive)
     }
 
-    pub(super) fn ripgrep(&mut self, call: &Call<'_>) -> Option<Stream> {
+    pub(super) fn ripgrep(&mut self, call: &Call<'_>) -> Option<Outcome> {
         let options = &call.options;
         let given = |names: &'static str| {
             let exact = options.flags.iter().filter(move |(flag, _)| names.split(' ').any(|name| name == flag));
@@ -60,38 +69,43 @@ impl Interpreter {
         self.search(call, filter, true)
     }
 
-    fn search(&mut self, call: &Call<'_>, filter: Search, is_recursive: bool) -> Option<Stream> {
+    fn search(&mut self, call: &Call<'_>, filter: Search, is_recursive: bool) -> Option<Outcome> {
         let options = &call.options;
-        let lists_files = call.name == "rg" && options.flags.iter().any(|(flag, _)| flag == "--files");
+        let lists_files = call.name == "rg" && options.has_exactly("--files");
         let (patterns, named): (Vec<&Arg>, _) = match options.operands.split_first() {
             Some((pattern, named)) if !lists_files && !options.has("-e --regexp -f --file") => (vec![pattern], named),
             _ => (options.values("-e --regexp").collect(), &options.operands[..]),
         };
-        let matcher = Matcher::new(call, &patterns);
+        let lists_unmatched = options.has_exactly("-L --files-without-match");
         let filters_pipe = named.is_empty() && (!is_recursive || (call.name == "rg" && call.stdin.is_piped()));
-        if filters_pipe {
-            let matcher =
-                matcher.filter(|_| options.flags.iter().all(|(flag, _)| "-v -i -E -F -e".contains(flag.as_str())))?;
-            let inverts = options.has("-v");
-            return Some(call.stdin.map(move |text| {
-                let regex = matcher.compile()?;
-                Some(lines(
-                    text.lines().filter(|line| regex.is_match(line.as_bytes()) != inverts).map(str::to_owned),
-                    '\n',
-                ))
-            }));
+        let is_followed =
+            options.has_only(&[FOLLOWED, if call.name == "rg" { "" } else { FOLLOWED_IN_GREP }].join(" "));
+        let matcher = is_followed.then(|| Matcher::new(call, &patterns)).flatten();
+        if filters_pipe && !lists_files {
+            let matcher = matcher.filter(|_| !lists_unmatched)?;
+            let is_plain = !options.has("-q --quiet -n --line-number -H -l --files-with-matches");
+            return Some(Outcome {
+                status: matcher.status(call.stdin),
+                printed: is_plain.then(|| matcher.filter(call.stdin)),
+            });
         }
 
         let mut searches = Vec::new();
-        for word in or_here(named).iter().filter(|word| word.as_deref() != Some("-")) {
-            let Some(root) = self.affect(call.world, word, Effect::List) else {
+        for word in or_here(named) {
+            let Some(root) =
+                (word.as_deref() != Some("-")).then(|| self.affect(call.world, word, Effect::List)).flatten()
+            else {
                 searches.push(None);
                 continue;
             };
             let search = Search { root: root.clone(), ..filter.clone() };
             match root.is_dir() {
                 _ if lists_files => {}
-                true if !is_recursive => continue,
+                // `-L` names a folder that it does not enter.
+                true if !is_recursive => {
+                    searches.extend(lists_unmatched.then_some(None));
+                    continue;
+                }
                 true => self.record(Effect::Search(search.clone())),
                 false => self.record(Effect::Read(root.clone())),
             }
@@ -100,82 +114,144 @@ impl Interpreter {
         }
 
         let searches: Vec<_> = searches.into_iter().collect::<Option<_>>()?;
-        let only_tests =
-            options.has("-q") && options.flags.iter().all(|(flag, _)| "-q -s -i -E -F -e".contains(flag.as_str()));
-        if let ([(_, only)], Some(matcher)) = (&searches[..], &matcher)
-            && only_tests
-            && self.analysis.unknown_writes.is_none()
-        {
-            let text = files::read_head(&only.root, TESTED_BYTES)
-                .ok()
-                .filter(|text| (1..TESTED_BYTES).contains(&(text.len() as u64)));
-            self.program_status =
-                text.and_then(|text| Some(matcher.compile()?.is_match(text.strip_suffix(b"\n").unwrap_or(&text))));
-        }
-        let prints_names = options.flags.iter().any(|(flag, _)| flag == "-l" || flag == "--files-with-matches");
-        if !(lists_files || prints_names && matcher.is_some())
-            || options.has("-v --invert-match -w -x -q -c -L -d -U -z")
-        {
-            return None;
-        }
+        let status = match (&searches[..], &matcher) {
+            ([(_, only)], Some(matcher)) if named.len() == 1 && filter.names.is_empty() && !lists_unmatched => {
+                matcher.status(&self.file_stream(only.root.clone()))
+            }
+            _ => Status::Unknown,
+        };
+        let has_many = named.len() != 1 || searches.iter().any(|(_, search)| search.root.is_dir());
+        let shows = match () {
+            () if options.has("-q --quiet") => return Some(Outcome { printed: None, status }),
+            () if lists_files || options.has_exactly("-l --files-with-matches") => Shows::Names { with_match: true },
+            () if lists_unmatched => Shows::Names { with_match: false },
+            () => Shows::Lines {
+                with_name: options.has("-H") || (has_many && !options.has("-h")),
+                with_number: options.has("-n --line-number"),
+            },
+        };
         let ending = if options.has("-Z -0 --null") { '\0' } else { '\n' };
-        Some(Stream::lazy(move || matching_files(&searches, matcher.as_ref().filter(|_| !lists_files), ending)))
+        let matcher = if lists_files && is_followed { None } else { Some(matcher?) };
+        let printed = Stream::lazy(move || Some(lines(found(&searches, matcher.as_ref(), shows)?, ending)));
+        Some(Outcome { printed: Some(printed.loose()), status })
     }
 }
 
-/// The files that `-l` would print.
-fn matching_files(searches: &[(PathBuf, Search)], matcher: Option<&Matcher>, ending: char) -> Option<String> {
-    const MAX_SEARCHED_BYTES: usize = 256 << 20;
-    let regex = matcher.map(Matcher::compile);
-    let (mut names, mut searched) = (Vec::new(), 0);
+#[derive(Clone, Copy)]
+enum Shows {
+    Names { with_match: bool },
+    Lines { with_name: bool, with_number: bool },
+}
+
+/// What a search prints. Without a matcher, that is every file's name.
+fn found(searches: &[(PathBuf, Search)], matcher: Option<&Matcher>, shows: Shows) -> Option<Vec<String>> {
+    let selector = matcher.map_or(Some(None), |matcher| matcher.compile().map(Some))?;
+    // Matching lines are seldom used as names, and so are worth only a short search.
+    let (max_files, max_bytes) =
+        if matches!(shows, Shows::Lines { .. }) { (500, 4 << 20) } else { (MAX_ENTRIES, 256 << 20) };
+    let (mut printed, mut searched) = (Vec::new(), 0);
     for (shown, search) in searches {
         for (count, file) in search.files().enumerate() {
-            if count > MAX_ENTRIES || searched > MAX_SEARCHED_BYTES {
+            if count > max_files || searched > max_bytes || printed.len() > MAX_ENTRIES {
                 return None;
             }
-            if let Some(regex) = &regex {
-                let text = files::read(&file).ok()?;
-                searched += text.len();
-                if !regex.as_ref()?.is_match(&text) {
-                    continue;
+            let below = file.strip_prefix(&search.root).ok()?;
+            let name = shown.components().chain(below.components()).collect::<PathBuf>().to_str()?.to_owned();
+            let Some(selector) = &selector else {
+                printed.push(name);
+                continue;
+            };
+            let text = files::read(&file).ok()?;
+            searched += text.len();
+            match shows {
+                Shows::Names { with_match } => {
+                    printed.extend((selector.selects_any(&text) == with_match).then_some(name))
+                }
+                // What is said of a binary file differs between versions.
+                Shows::Lines { .. } if text.contains(&0) => {
+                    printed.extend(selector.selects_any(&text).then(|| UNKNOWN_TEXT.to_owned()));
+                }
+                Shows::Lines { with_name, with_number } => {
+                    printed.extend(selector.selected(&text).map(|(number, line)| {
+                        let (name, number) =
+                            (with_name.then(|| format!("{name}:")), with_number.then(|| format!("{number}:")));
+                        [&name.unwrap_or_default(), &number.unwrap_or_default(), &*line.to_str_lossy()].concat()
+                    }))
                 }
             }
-            let below = file.strip_prefix(&search.root).ok()?;
-            names.push(shown.components().chain(below.components()).collect::<PathBuf>().to_str()?.to_owned());
         }
     }
-    names.sort();
-    Some(lines(names, ending))
+    printed.sort();
+    Some(printed)
 }
 
-/// A search pattern that means the same to the regex crate, compiled only if it is needed.
+/// The lines that a search asks for.
+#[derive(Clone)]
 pub(super) struct Matcher {
-    source: String,
-    ignores_case: bool,
+    pattern: Pattern,
+    inverts: bool,
 }
 
 impl Matcher {
+    /// `None` if the call has a pattern that is not followed.
     pub(super) fn new(call: &Call<'_>, patterns: &[&Arg]) -> Option<Self> {
         let options = &call.options;
-        let is_extended = call.name != "grep" || options.has("-E --extended-regexp");
-        let translate = |pattern: &&Arg| {
-            let pattern = pattern.as_deref().filter(|pattern| pattern.len() < 1024 && !pattern.contains('\n'))?;
-            if call.name == "fgrep" || options.has("-F --fixed-strings") {
-                return Some(regex::escape(pattern));
-            }
-            let alternatives: Vec<_> = pattern.split(if is_extended { "|" } else { "\\|" }).collect();
-            let is_shared_syntax = |part: &&str| {
-                let part = part.replace("\\.", "").replace("\\b", "");
-                !part.starts_with('*') && part.chars().all(|c| c.is_alphanumeric() || " _-=/:,@#'\".*^$".contains(c))
-            };
-            alternatives.iter().all(is_shared_syntax).then(|| alternatives.join("|"))
+        let dialect = match call.name {
+            _ if call.name == "fgrep" || options.has("-F --fixed-strings") => Dialect::Fixed,
+            _ if call.name == "rg" || options.has("-P") => Dialect::Native,
+            _ if call.name == "egrep" || options.has("-E --extended-regexp") => Dialect::Extended,
+            _ => Dialect::Basic,
         };
-        let sources: Vec<_> = patterns.iter().map(translate).collect::<Option<_>>()?;
-        let is_followed = !sources.is_empty() && !options.has("-f -P -S --smart-case --word-regexp --line-regexp");
-        is_followed.then(|| Self { source: sources.join("|"), ignores_case: options.has("-i --ignore-case") })
+        let patterns: Vec<&str> = patterns.iter().map(|pattern| pattern.as_deref()).collect::<Option<_>>()?;
+        let mut pattern = Pattern::any_of(&patterns, dialect)?.ignoring_case(options.has("-i --ignore-case"));
+        if options.has("-x --line-regexp") {
+            pattern = pattern.whole_line();
+        } else if options.has("-w --word-regexp") {
+            pattern = pattern.whole_words();
+        }
+        Some(Self { pattern, inverts: options.has("-v --invert-match") })
     }
 
-    pub(super) fn compile(&self) -> Option<Regex> {
-        RegexBuilder::new(&self.source).multi_line(true).case_insensitive(self.ignores_case).build().ok()
+    pub(super) fn compile(&self) -> Option<Selector> {
+        Some(Selector { regex: self.pattern.compile()?, inverts: self.inverts })
+    }
+
+    fn status(&self, input: &Stream) -> Status {
+        let (matcher, input) = (self.clone(), input.clone());
+        Status::lazy(move || {
+            let text = input.exact_text().filter(|text| !text.contains('\0'))?;
+            Some(matcher.compile()?.selects_any(text.as_bytes()))
+        })
+    }
+
+    fn filter(self, input: &Stream) -> Stream {
+        input.map(move |text| {
+            let selector = self.compile()?;
+            let is_kept = |line: &&str| line.contains(UNKNOWN_TEXT) || selector.selects(line.as_bytes());
+            Some(lines(text.split_terminator('\n').filter(is_kept).map(str::to_owned), '\n'))
+        })
+    }
+}
+
+pub(super) struct Selector {
+    regex: Regex,
+    inverts: bool,
+}
+
+impl Selector {
+    fn selects(&self, line: &[u8]) -> bool {
+        self.regex.is_match(line) != self.inverts
+    }
+
+    /// Each selected line with its number.
+    fn selected<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (usize, &'a [u8])> {
+        // Most files hold no match, and one search of the whole is quicker than one of each line.
+        let text = if self.inverts || self.regex.is_match(text) { text } else { &[] };
+        let lines = text.lines_with_terminator().map(|line| line.strip_suffix(b"\n").unwrap_or(line));
+        (1..).zip(lines).filter(|(_, line)| self.selects(line))
+    }
+
+    pub(super) fn selects_any(&self, text: &[u8]) -> bool {
+        self.selected(text).next().is_some()
     }
 }

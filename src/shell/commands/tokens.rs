@@ -18,6 +18,10 @@ pub fn scan(code: &str, comment: char) -> Vec<Token<'_>> {
             rest.find('\n').unwrap_or(rest.len())
         } else if comment == '/' && rest.starts_with("/*") {
             rest.find("*/").map_or(rest.len(), |end| end + 2)
+        } else if comment == '/' && c == '/' && matches!(tokens.last(), Some(Token::Mark('(' | ',' | '='))) {
+            // A regex literal may hold a lone quote.
+            tokens.push(Token::Text(UNKNOWN_TEXT.to_owned()));
+            string(rest, c).1
         } else if is_name(c) {
             let name = &rest[..rest.find(|c| !is_name(c)).unwrap_or(rest.len())];
             let is_prefix =

@@ -8,6 +8,8 @@ use super::Call;
 use crate::project::files;
 use crate::shell::disk::MAX_ENTRIES;
 use crate::shell::interpreter::Interpreter;
+use crate::shell::options::Options;
+use crate::shell::world::World;
 use crate::shell::{Arg, Effect};
 
 impl Interpreter {
@@ -21,11 +23,15 @@ impl Interpreter {
         let is_recursive = call.options.has("-r -R --recursive")
             || call.options.may_hide_flags
             || !matches!(call.name, "rm" | "unlink");
-        for operand in &call.options.operands {
-            let path = operand.as_deref().and_then(|word| call.world.path(word));
+        self.remove_all(call.world, &call.options.operands, is_recursive);
+    }
+
+    fn remove_all(&mut self, world: &World, operands: &[Arg], is_recursive: bool) {
+        for operand in operands {
+            let path = operand.as_deref().and_then(|word| world.path(word));
             let is_kept_folder = |path: &Path| !is_recursive && path.is_dir() && !path.is_symlink();
             let is_kept = path.is_some_and(|path| is_kept_folder(&path) && self.disk.is_only_filled(&path));
-            self.affect(call.world, operand, if is_kept { Effect::Touch } else { Effect::Remove });
+            self.affect(world, operand, if is_kept { Effect::Touch } else { Effect::Remove });
         }
     }
 
@@ -38,6 +44,31 @@ impl Interpreter {
                 None => self.doubt("`dd` has an operand that is not known until it runs"),
             }
         }
+    }
+
+    /// `zip -m` and `tar --remove-files` remove what they pack.
+    pub(super) fn archive(&mut self, call: &Call<'_>) {
+        let mut words = call.words.to_vec();
+        // tar's first options need no dash.
+        if let Some(Some(first)) = words.first_mut().filter(|_| call.name != "zip")
+            && !first.starts_with('-')
+        {
+            first.insert(0, '-');
+        }
+        let options = Options::parse(call.options.row, &words);
+        // A filter may spare any file.
+        let packed = match call.name {
+            "zip" if options.has("-m --move") && !options.has("-x --exclude -i --include") => options.operands.get(1..),
+            "zip" => None,
+            _ if options.has("--remove-files") && !options.has("--exclude -X") => Some(&options.operands[..]),
+            _ => None,
+        };
+        let mut world = call.world.clone();
+        for folder in options.values("-C --directory") {
+            world.cwd = folder.as_deref().and_then(|folder| world.path(folder));
+        }
+        let is_recursive = call.name != "zip" || options.has("-r --recurse-paths");
+        self.remove_all(&world, packed.unwrap_or_default(), is_recursive);
     }
 
     /// Each source with the name that it gets.
@@ -92,6 +123,9 @@ impl Interpreter {
             let is_tree = from.as_ref().is_some_and(|from| from.is_dir());
             if is_tree && !is_recursive {
                 continue;
+            }
+            if call.options.has("--remove-source-files") && !call.options.has("--exclude --include --filter") {
+                self.affect(call.world, &source, Effect::Remove);
             }
             let effect = if keeps_existing || is_tree { Effect::Touch } else { Effect::Write };
             let Some(to) = self.affect(call.world, &destination, effect) else { continue };

@@ -2,18 +2,19 @@
 
 use std::rc::Rc;
 
-use super::Call;
+use super::{Call, Outcome};
 use crate::shell::interpreter::Interpreter;
 use crate::shell::stream::Stream;
 use crate::shell::world::World;
-use crate::shell::{Arg, Interest, expand};
+use crate::shell::{Arg, expand};
 
 impl Interpreter {
-    fn run_captured(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Option<Stream> {
-        (!words.is_empty()).then(|| self.capture(|this| this.program(words, world, stdin)).1)
+    fn run_captured(&mut self, words: &[Arg], world: &World, stdin: &Stream) -> Option<Outcome> {
+        let (status, printed) = (!words.is_empty()).then(|| self.capture(|this| this.program(words, world, stdin)))?;
+        Some(Outcome { printed: Some(printed), status })
     }
 
-    pub(super) fn wrap(&mut self, call: &Call<'_>, own_operands: usize) -> Option<Stream> {
+    pub(super) fn wrap(&mut self, call: &Call<'_>, own_operands: usize) -> Option<Outcome> {
         if call.name == "command" && call.options.has("-v -V") {
             return None;
         }
@@ -39,7 +40,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn env(&mut self, call: &Call<'_>) -> Option<Stream> {
+    pub(super) fn env(&mut self, call: &Call<'_>) -> Option<Outcome> {
         let mut command = &call.options.operands[..];
         while let Some((Some(setting), rest)) = command.split_first()
             && let Some((name, _)) = setting.split_once('=')
@@ -59,11 +60,12 @@ impl Interpreter {
 
     pub(super) fn shell(&mut self, call: &Call<'_>) -> Option<Stream> {
         let operands = &call.options.operands[..];
-        if call.options.has("-n") {
+        if call.options.has("-n") && call.name != "watch" {
             operands.iter().take(1).for_each(|script| drop(self.read(call.world, script)));
             return None;
         }
         let (text, arguments, stdin) = match operands.split_first() {
+            _ if call.name == "watch" => (expand::joined(operands.to_vec()), Vec::new(), call.stdin),
             Some((text, arguments)) if call.options.has("-c") || call.name == "trap" => {
                 (text.clone(), arguments.to_vec(), call.stdin)
             }
@@ -92,71 +94,4 @@ impl Interpreter {
             self.child_script(&text, World { arguments, variables: Rc::default(), ..world.clone() }, &Stream::UNKNOWN);
         }
     }
-
-    /// Whether the command, with unknown file names in it, does nothing that the caller judges.
-    /// If so, the names need not be worked out.
-    pub(super) fn is_idle_on_any_file(&mut self, command: &[Arg], world: &World) -> bool {
-        if self.interest == Interest::ReadsAndWrites {
-            return false;
-        }
-        let (analysis, disk) = (std::mem::take(&mut self.analysis), std::mem::take(&mut self.disk));
-        self.capture(|this| this.program(command, world, &Stream::UNKNOWN));
-        let trial = std::mem::replace(&mut self.analysis, analysis);
-        self.disk = disk;
-        let is_idle = trial.is_read_only() && trial.effects.is_empty();
-        if is_idle {
-            self.doubt_reads("it reads files that another command names");
-        }
-        is_idle
-    }
-
-    pub(super) fn xargs(&mut self, call: &Call<'_>) {
-        let options = &call.options;
-        let command =
-            if options.operands.is_empty() { vec![Some("echo".to_owned())] } else { options.operands.clone() };
-        let placeholder = options.has("-I -i --replace").then(|| {
-            options
-                .value("-I -i --replace")
-                .flatten()
-                .filter(|text| !text.is_empty())
-                .unwrap_or_else(|| "{}".to_owned())
-        });
-        let filled = |items: &[Arg]| match &placeholder {
-            None => [&command, items].concat(),
-            Some(placeholder) => (command.iter().map(|word| match word {
-                Some(word) if word.contains(placeholder) => Some(word.replace(placeholder, items[0].as_deref()?)),
-                _ => word.clone(),
-            }))
-            .collect(),
-        };
-        if self.is_idle_on_any_file(&filled(&[None]), call.world) {
-            return;
-        }
-        let items = xargs_items(call, placeholder.is_some()).unwrap_or_else(|| vec![None]);
-        let count = options.value("-n --max-args").flatten().and_then(|count| count.parse().ok()).filter(|&n| n > 0);
-        let batch = if placeholder.is_some() { 1 } else { count.unwrap_or(items.len().max(1)) };
-        if items.is_empty() && placeholder.is_none() && !options.has("-r --no-run-if-empty") {
-            self.program(&command, call.world, &Stream::UNKNOWN);
-        }
-        for items in items.chunks(batch) {
-            self.program(&filled(items), call.world, &Stream::UNKNOWN);
-        }
-    }
-}
-
-fn xargs_items(call: &Call<'_>, by_line: bool) -> Option<Vec<Arg>> {
-    let options = &call.options;
-    let text = call.stdin.text()?;
-    if options.has("-a --arg-file -L -l -s -E -e --max-lines --max-chars --eof") || options.may_hide_flags {
-        return None;
-    }
-    let items: Vec<&str> = match options.value("-d --delimiter").flatten().as_deref() {
-        _ if options.has("-0 --null") => text.split_terminator('\0').collect(),
-        Some("\n" | "\\n") => text.lines().collect(),
-        None if text.contains(['"', '\'', '\\', '\0']) => return None,
-        None if by_line => text.lines().map(str::trim_start).filter(|line| !line.is_empty()).collect(),
-        None => text.split_ascii_whitespace().collect(),
-        Some(_) => return None,
-    };
-    Some(items.into_iter().map(expand::known).collect())
 }
