@@ -32,7 +32,7 @@ fn annotations(checked: &Checked) -> impl Iterator<Item = Annotation> {
             file: checked.prefix.child(file).as_str().to_owned(),
             line,
             message: format!(
-                "{} is {}: {}.{}",
+                "{} ({}): {}.{}",
                 finding.path,
                 finding.state,
                 finding.reasons.join("; "),

@@ -36,7 +36,7 @@ impl Checked {
         let counts: Vec<_> =
             self.counts().into_iter().map(|(state, count)| in_state(state, format!("{count} {state}"))).collect();
         match self.findings.len() {
-            0 => "No managed files.".to_owned(),
+            0 => "No managed files to check.".to_owned(),
             total => format!("{}: {}", counted(total, "file"), counts.join(", ")),
         }
     }
