@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Instant;
 
 use shuck_ast::{AssignmentValue, Command, RedirectKind, SimpleCommand, Stmt, StmtSeq, StmtTerminator};
 use shuck_parser::parser::Parser;
@@ -35,6 +36,7 @@ pub struct Interpreter {
     pub returned: Option<Vec<World>>,
     /// Some script has mentioned `pipefail`, with which any stage can make a pipeline fail.
     pub may_fail_pipes: bool,
+    started: Instant,
     steps: usize,
     depth: usize,
     expanded_bytes: usize,
@@ -52,6 +54,7 @@ impl Interpreter {
             broke: None,
             returned: None,
             may_fail_pipes: false,
+            started: Instant::now(),
             steps: 0,
             depth: 0,
             expanded_bytes: 0,
@@ -119,7 +122,8 @@ impl Interpreter {
     /// Runs `work` one level deeper, unless that is too deep or the command too long.
     pub fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.steps += 1;
-        if self.steps > MAX_STEPS || self.depth >= MAX_DEPTH {
+        // A step can read a file or walk a tree, so counting steps does not bound the time.
+        if self.steps > MAX_STEPS || self.depth >= MAX_DEPTH || self.started.elapsed() > super::MAX_TIME {
             self.doubt("it is too long or too deeply nested to follow");
             return None;
         }

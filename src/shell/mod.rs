@@ -34,7 +34,7 @@ use world::World;
 pub const MAX_COMMAND_BYTES: usize = 1 << 20;
 /// The most operators and brackets in a command, here-documents included.
 pub const MAX_OPERATORS: usize = 100_000;
-/// How long the analysis of a long command may take.
+/// How long an analysis may take. Past it a long command is too large, and a short one is "cannot tell".
 pub const MAX_TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 20 } else { 2 });
 
 /// A word of a command line. `None` stands for text that cannot be known, and for any number of words.
