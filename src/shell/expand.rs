@@ -188,7 +188,8 @@ impl Interpreter {
             names.push(Some(field.text));
         }
         if !is_affordable || found.folders.iter().any(|folder| self.disk.is_disturbed(folder)) {
-            names.push(None);
+            // First, so that no name is trusted to be `$1` or `$2`.
+            names.insert(0, None);
         }
         found.folders.into_iter().for_each(|folder| self.record(Effect::List(folder)));
         names

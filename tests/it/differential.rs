@@ -160,6 +160,14 @@ fn snapshot(root: &Path) -> BTreeMap<PathBuf, (u64, Vec<u8>)> {
 }
 
 #[test]
+fn a_glob_over_a_changed_folder_gives_no_name_a_position() {
+    let repo = Repo::bare();
+    ["a", "b"].iter().for_each(|name| repo.write(name, ""));
+    let analysis = shell::analyse("rm a; set -- *; rm \"$1\"", &repo.root, Interest::Writes).unwrap();
+    assert!(analysis.unknown_writes.is_some(), "{:#?}", analysis.effects);
+}
+
+#[test]
 fn bash_changes_no_file_that_was_not_predicted() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, count) = (number("DIFFERENTIAL_SEED", 0), number("DIFFERENTIAL_CASES", 1200));
