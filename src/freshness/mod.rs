@@ -8,6 +8,7 @@ mod state;
 mod strays;
 mod survey;
 mod upstream;
+pub mod verification;
 pub mod watch;
 
 pub use state::{Finding, State};

@@ -24,6 +24,7 @@ pub use snapshot::Snapshot;
 pub const MARKER_DIR: &str = ".unslop";
 pub const CONFIG_FILE: &str = ".unslop/config.json";
 pub const PRINCIPLES_FILE: &str = ".unslop/principles.md";
+pub const SKILLS_DIR: &str = ".unslop/skills";
 pub const ROLES_FILE: &str = ".unslop/roles.yaml";
 pub const STAMPS_FILE: &str = ".unslop/stamps.json";
 /// Runs, tickets, consent and the refusal log. Never committed, and closed to agents.

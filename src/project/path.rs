@@ -95,6 +95,13 @@ impl RepoPath {
         folder.is_empty() || self.0.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// The way here from `folder`, with `..` where it must climb.
+    pub fn relative_to(&self, folder: &Self) -> String {
+        let (own, base) = (self.0.split('/'), folder.0.split('/').filter(|name| !name.is_empty()));
+        let shared = own.clone().zip(base.clone()).take_while(|(one, other)| one == other).count();
+        base.skip(shared).map(|_| "..").chain(own.skip(shared)).collect::<Vec<_>>().join("/")
+    }
+
     pub fn with_suffix(&self, suffix: &str) -> Self {
         Self([&self.0, suffix].concat())
     }

@@ -1,6 +1,6 @@
 //! The project's files as one check sees them: in the working tree, or as staged.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use anyhow::Result;
@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub config: Config,
     pub listing: Listing,
     index: Option<Index>,
+    /// Texts that stand in for files, or add to them. `None` hides a file.
+    drafts: BTreeMap<RepoPath, Option<String>>,
 }
 
 /// What is staged. Only files that differ from the working tree are fetched from git.
@@ -30,7 +32,18 @@ impl Snapshot {
 
     pub fn with_config(project: &Project, config: Config) -> Result<Self> {
         let listing = walk::list(project.root(), &walk::exclusions(project.root(), &config.exclude_patterns)?);
-        Ok(Self { project: project.clone(), config, listing, index: None })
+        Ok(Self { project: project.clone(), config, listing, index: None, drafts: BTreeMap::new() })
+    }
+
+    /// The project as it would be with these texts written.
+    pub fn with_drafts(mut self, drafts: BTreeMap<RepoPath, Option<String>>) -> Self {
+        if !drafts.is_empty() {
+            let Listing { files, symlinks, .. } = &mut self.listing;
+            [&mut *files, symlinks].into_iter().for_each(|paths| paths.retain(|path| !drafts.contains_key(path)));
+            files.extend(drafts.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path.clone()));
+            files.sort_unstable();
+        }
+        Self { drafts, ..self }
     }
 
     pub fn of_index(project: &Project) -> Result<Self> {
@@ -57,7 +70,13 @@ impl Snapshot {
         }
         listing.files.sort_unstable();
         listing.symlinks.sort_unstable();
-        Ok(Self { project: project.clone(), config, listing, index: Some(Index { tracked, differing }) })
+        Ok(Self {
+            project: project.clone(),
+            config,
+            listing,
+            index: Some(Index { tracked, differing }),
+            drafts: BTreeMap::new(),
+        })
     }
 
     /// Whether the scan found a regular file there.
@@ -89,6 +108,9 @@ impl Snapshot {
 
     /// `None` if the working tree's copy serves.
     fn staged(&self, path: &str) -> Option<io::Result<Vec<u8>>> {
+        if let Some(draft) = self.drafts.get(path) {
+            return Some(draft.clone().map(String::into_bytes).ok_or(io::ErrorKind::NotFound.into()));
+        }
         let index = self.index.as_ref()?;
         if !index.tracked.contains(path) {
             return Some(Err(io::ErrorKind::NotFound.into()));

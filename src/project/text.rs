@@ -51,6 +51,28 @@ pub fn line_ending(bytes: &[u8]) -> &'static str {
     }
 }
 
+/// A normalised text with the BOM and line endings of a saved one.
+pub fn saved_like(saved: &[u8], normal: &str) -> String {
+    [if saved.starts_with(BOM) { "\u{feff}" } else { "" }, &normal.replace('\n', line_ending(saved))].concat()
+}
+
+/// Replaces a path or name wherever it is not part of a longer one.
+pub fn replace_word(text: &str, old: &str, new: &str) -> String {
+    let is_boundary = |c: char| c.is_whitespace() || "[]{},:'\"".contains(c);
+    let replaced = |piece: &'_ str| {
+        piece
+            .strip_prefix(old)
+            .filter(|rest| rest.chars().all(is_boundary))
+            .map_or(piece.to_owned(), |rest| [new, rest].concat())
+    };
+    text.split_inclusive(is_boundary).map(replaced).collect()
+}
+
+/// The words of a text, one space apart.
+pub fn flat(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Spells out control characters, so that a user's text cannot start a line or steer a terminal.
 pub fn one_line(text: &str) -> Cow<'_, str> {
     escape_controls(text, char::is_control)
@@ -77,6 +99,15 @@ pub fn shell_word(word: &str) -> String {
 /// At most the last `limit` bytes.
 pub fn tail(text: &str, limit: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+}
+
+/// The first lines of a text, none of them very long.
+pub fn head(text: &str, lines: usize) -> String {
+    let shown: Vec<&str> = text.lines().take(lines).map(|line| &line[..line.floor_char_boundary(1000)]).collect();
+    match text.lines().count().saturating_sub(lines) {
+        0 => shown.join("\n"),
+        more => format!("{}\n… and {more} more lines", shown.join("\n")),
+    }
 }
 
 /// "1 file" or "2 files".

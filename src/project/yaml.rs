@@ -29,6 +29,15 @@ pub fn parse<T: DeserializeOwned>(file: &str, yaml: &str) -> Result<T, Problem> 
     })
 }
 
+/// A list that may be empty, or stand under `key`.
+pub fn list<T: DeserializeOwned>(file: &str, yaml: &str, key: &str) -> Result<Vec<T>, Problem> {
+    let items = match yaml.lines().any(|line| starts_entry(line, key)) || yaml.trim_start().starts_with('{') {
+        true => parse::<std::collections::BTreeMap<String, Option<Vec<T>>>>(file, yaml)?.into_values().next().flatten(),
+        false => parse(file, yaml)?,
+    };
+    Ok(items.unwrap_or_default())
+}
+
 fn too_deep(yaml: &str) -> Option<usize> {
     let mut depth = 0_usize;
     yaml.bytes().position(|byte| {
@@ -116,6 +125,13 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer:
 /// Reads any value as one line of text.
 pub fn as_prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     Ok(Some(prose(&Value::deserialize(deserializer)?)).filter(|text| !text.is_empty()))
+}
+
+/// One item of a block list, without its empty fields.
+pub fn list_item(indent: &str, item: &impl serde::Serialize) -> anyhow::Result<String> {
+    let mut value = serde_yaml::to_value(item)?;
+    value.as_mapping_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    Ok(serde_yaml::to_string(&[value])?.lines().map(|line| format!("{indent}{line}\n")).collect())
 }
 
 /// Any YAML value, for documents whose shape is open.

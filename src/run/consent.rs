@@ -104,8 +104,9 @@ pub fn chose(project: &Project, session: &str, question: &str, label: &str) -> R
         return Ok(());
     };
     let choice = checkpoint.options.iter().find(|choice| choice.label == label || choice.id == label);
-    let answer =
-        choice.map(|choice| Answer { checkpoint: checkpoint.id.clone(), option: choice.id.clone(), text: None });
+    let own_words = || Some((checkpoint.free_text.clone()?, Some(label.to_owned())));
+    let answer = choice.map(|choice| (choice.id.clone(), None)).or_else(own_words);
+    let answer = answer.map(|(option, text)| Answer { checkpoint: checkpoint.id.clone(), option, text });
     Session::update(project, session, |session| session.answer = answer)
 }
 
@@ -117,7 +118,8 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
     let verdict = match call {
         GuardCall::Step { moves } => {
             let runs = Summary::all_open(project);
-            if let ([only], true) = (&runs[..], moves) {
+            let started: Vec<&Summary> = runs.iter().filter(|run| !run.is_sequel).collect();
+            if let ([only], true) = (&started[..], moves) {
                 note_driver(project, session, &only.id)?;
             }
             // With no run open, the step only repeats the last outcome.

@@ -10,11 +10,23 @@ use crate::header::hash;
 #[derive(Debug, Serialize)]
 #[serde(tag = "next", rename_all = "lowercase")]
 pub enum Directive {
-    Dispatch { tickets: Vec<Dispatch> },
+    Dispatch {
+        tickets: Vec<Dispatch>,
+    },
     Wait,
-    Ask { question: String, options: Vec<Choice>, subject: String },
-    Done { summary: String },
-    Failed { reason: String },
+    Ask {
+        question: String,
+        options: Vec<Choice>,
+        subject: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        free_text: Option<String>,
+    },
+    Done {
+        summary: String,
+    },
+    Failed {
+        reason: String,
+    },
 }
 
 impl From<Outcome> for Directive {
@@ -68,6 +80,8 @@ pub struct Checkpoint {
     pub subject: String,
     pub question: String,
     pub options: Vec<Choice>,
+    /// The option that takes the person's own words, and that any such words stand for.
+    pub free_text: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +102,11 @@ impl Checkpoint {
             subject: subject.to_owned(),
             question: crate::project::text::printable(&question).into_owned(),
             options,
+            free_text: None,
         }
+    }
+
+    pub fn with_free_text(self, option: &str) -> Self {
+        Self { free_text: Some(option.to_owned()), ..self }
     }
 }

@@ -1,6 +1,5 @@
 //! Drives a workflow: judges what came back, does what follows, and saves after each step.
 
-use std::cell::OnceCell;
 use std::fs::File;
 
 use anyhow::{Context as _, Result, ensure};
@@ -8,15 +7,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::landing::{Landed, Landing};
-use super::tree::Inventory;
-use super::{Checkpoint, Directive, Order, Outcome, Run, Ticket, attendance, branch, journal, state, workspace};
-use crate::freshness::Survey;
+use super::{
+    Checkpoint, Context, Directive, Order, Outcome, Run, Ticket, attendance, branch, journal, state, workspace,
+};
 use crate::project::config::Config;
-use crate::project::git::Git;
 use crate::project::text::listed;
-use crate::project::{self, Project, Snapshot};
-
-const RUN_ID_LENGTH: usize = 8;
+use crate::project::{self, Project};
 
 /// A workflow's state, and the rules that move it on. Each method may run again after a crash.
 pub trait Workflow: Serialize + DeserializeOwned {
@@ -32,6 +28,11 @@ pub trait Workflow: Serialize + DeserializeOwned {
         text: Option<&str>,
     ) -> Result<()>;
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()>;
+
+    /// What takes back the run's landings if it is aborted. Most runs keep them.
+    fn reversal(&mut self, _: &Context<'_>) -> Result<Option<Landing>> {
+        Ok(None)
+    }
 }
 
 pub enum Step {
@@ -41,60 +42,14 @@ pub enum Step {
     Finish(Outcome),
 }
 
-/// The project as a workflow sees it. What is costly is worked out once, and again after a landing.
-pub struct Context<'a> {
-    pub project: &'a Project,
-    pub config: Config,
-    pub run: String,
-    survey: OnceCell<Survey>,
-    inventory: OnceCell<Inventory>,
-    head: OnceCell<Option<String>>,
-}
-
-fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
-    }
-}
-
-impl<'a> Context<'a> {
-    fn new(project: &'a Project, run: String, config: Config) -> Self {
-        Self { project, config, run, survey: OnceCell::new(), inventory: OnceCell::new(), head: OnceCell::new() }
-    }
-
-    /// For a run that is about to be planned.
-    pub fn for_new_run(project: &'a Project) -> Result<Self> {
-        Ok(Self::new(project, super::random_id(RUN_ID_LENGTH)?, Config::load(project)?))
-    }
-
-    pub fn survey(&self) -> Result<&Survey> {
-        once(&self.survey, || Survey::of(Snapshot::with_config(self.project, self.config.clone())?))
-    }
-
-    /// The checked-out commit.
-    pub fn head(&self) -> Option<&str> {
-        self.head.get_or_init(|| Git(self.project.root()).head()).as_deref()
-    }
-
-    pub(super) fn inventory(&self) -> Result<&Inventory> {
-        once(&self.inventory, || Inventory::take(self.project, &self.config))
-    }
-
-    /// Has git list the files while the specs are read, for a step that needs both.
-    fn prefetch(&self) -> Result<()> {
-        let (project, config) = (self.project, &self.config);
-        std::thread::scope(|scope| {
-            let listing = self.inventory.get().is_none().then(|| scope.spawn(|| Inventory::take(project, config)));
-            self.survey()?;
-            let listed = listing.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            listed.map_or(Ok(()), |inventory| once(&self.inventory, || inventory).map(drop))
-        })
-    }
-
-    /// Held while a run is planned, so that two cannot take the same work.
-    pub fn lock_planning(&self) -> Result<File> {
-        state::lock(self.project, "planning")
+impl Step {
+    pub(super) fn renumbered(mut self, renumber: impl FnOnce(usize) -> usize) -> Self {
+        match &mut self {
+            Self::Dispatch(order) => order.job = renumber(order.job),
+            Self::Ask(Checkpoint { job, .. }) | Self::Land(Landing { job, .. }) => *job = renumber(*job),
+            Self::Finish(_) => {}
+        }
+        self
     }
 }
 
@@ -121,19 +76,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         by_person: bool,
         plan: Plan,
     ) -> Result<Self> {
-        let run = Run {
-            id: context.run.clone(),
-            workflow: workflow.to_owned(),
-            arguments: arguments.to_vec(),
-            started: project::now(),
-            by_person,
-            branch: branch::current(context.project),
-            tickets: Vec::new(),
-            checkpoint: None,
-            landing: None,
-            outcome: None,
-            plan,
-        };
+        let run = Run::new(&context, workflow, arguments, by_person, plan);
         let engine = Self { _lock: state::lock(context.project, &run.id)?, context, run };
         engine.save("start", workflow, &arguments.join(" "))?;
         Ok(engine)
@@ -142,6 +85,22 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
     pub fn resume(project: &'a Project, id: &str, config: Config) -> Result<Self> {
         let _lock = state::lock(project, id)?;
         Ok(Self { _lock, run: Run::load(project, id)?, context: Context::new(project, id.to_owned(), config) })
+    }
+
+    pub fn run(&self) -> &Run<Plan> {
+        &self.run
+    }
+
+    /// Opens a run that follows this one and holds up no other. Gives its id.
+    pub fn open_sequel(&self, workflow: &str, arguments: &[String], plan: Plan) -> Result<String> {
+        let id = crate::header::hash::exact(self.run.id.as_bytes())[..super::context::RUN_ID_LENGTH].to_owned();
+        let project = self.context.project;
+        if super::Summary::choose(project, Some(&id)).is_err() {
+            let context = Context::new(project, id.clone(), self.context.config.clone());
+            Run { is_sequel: true, ..Run::new(&context, workflow, arguments, self.run.by_person, plan) }
+                .save(project)?;
+        }
+        Ok(id)
     }
 
     /// Notes that a person has now asked for this run too.
@@ -191,6 +150,11 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         let checkpoint = self.run.checkpoint.take().context("the run is not waiting for an answer")?;
         let options = || checkpoint.options.iter().map(|choice| &choice.id);
         ensure!(options().any(|id| id == option), "`{option}` is not an option; they are {}", listed(options()));
+        let has_words = text.is_some_and(|text| !text.trim().is_empty());
+        ensure!(
+            has_words || checkpoint.free_text.as_deref() != Some(option),
+            "`{option}` needs the user's own words, after --text"
+        );
         match (checkpoint.job, option) {
             (branch::WHOLE_RUN, branch::MOVE) => self.run.branch = branch::current(self.context.project),
             (branch::WHOLE_RUN, _) => {}
@@ -203,9 +167,14 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
     pub fn abort(&mut self) -> Result<Directive> {
         if self.run.outcome.is_none() {
             self.run.landing.take().map(|landing| landing.abandon(self.context.project)).transpose()?;
-            self.finish(Outcome::Failed(
-                "The run was aborted. What had landed stays; nothing else was changed.".to_owned(),
-            ))?;
+            let reversal = self.run.plan.reversal(&self.context)?;
+            let reverted = reversal.map(|landing| landing.carry_out(self.context.project, false)).transpose()?;
+            let state = match reverted.map(|landed| landed.refusal) {
+                None => "What had landed stays; nothing else was changed.".to_owned(),
+                Some(None) => "Every file is as it was before.".to_owned(),
+                Some(Some(reason)) => format!("What had landed could not be taken back. {reason}"),
+            };
+            self.finish(Outcome::Failed(format!("The run was aborted. {state}")))?;
         }
         self.conclude()
     }
@@ -233,9 +202,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
             if let Some(landing) = &self.run.landing {
                 let (job, subject) = (landing.job, landing.subject.clone());
                 let result = landing.carry_out(self.context.project, is_interrupted)?;
-                self.context.survey.take();
-                self.context.inventory.take();
-                self.context.head.take();
+                self.context.refresh();
                 let refusal = result.refusal.clone();
                 self.run.plan.landed(&self.context, job, result)?;
                 self.run.landing = None;
@@ -302,14 +269,31 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
 }
 
 impl<Plan> Run<Plan> {
+    fn new(context: &Context<'_>, workflow: &str, arguments: &[String], by_person: bool, plan: Plan) -> Self {
+        Self {
+            id: context.run.clone(),
+            workflow: workflow.to_owned(),
+            arguments: arguments.to_vec(),
+            started: project::now(),
+            by_person,
+            is_sequel: false,
+            branch: branch::current(context.project),
+            tickets: Vec::new(),
+            checkpoint: None,
+            landing: None,
+            outcome: None,
+            plan,
+        }
+    }
+
     /// What the run asks for as it stands.
     pub fn directive(&self, project: &Project) -> Directive {
         let idle = self.tickets.iter().filter(|ticket| !attendance::is_working(project, &ticket.id));
         let tickets: Vec<_> = idle.map(Into::into).collect();
         match (self.outcome.clone(), self.checkpoint.clone()) {
             (Some(outcome), _) => outcome.into(),
-            (None, Some(Checkpoint { question, options, subject, .. })) => {
-                Directive::Ask { question, options, subject }
+            (None, Some(Checkpoint { question, options, subject, free_text, .. })) => {
+                Directive::Ask { question, options, subject, free_text }
             }
             (None, None) if tickets.is_empty() => Directive::Wait,
             (None, None) => Directive::Dispatch { tickets },

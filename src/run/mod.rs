@@ -6,23 +6,29 @@ mod brief;
 pub mod caller;
 pub mod checks;
 pub mod consent;
+mod context;
 mod directive;
 mod engine;
 mod journal;
 pub mod landing;
 pub mod refusals;
+pub mod script;
 mod state;
 mod ticket;
 mod tree;
 pub mod workspace;
 
+pub use context::Context;
 pub use directive::{Checkpoint, Choice, Directive};
-pub use engine::{Context, Engine, Patience, Step, Workflow};
+pub use engine::{Engine, Patience, Step, Workflow};
 pub use state::{Outcome, Run, Summary};
-pub use ticket::{Document, FileKind, Order, Output, Place, Ticket};
+pub use ticket::{Document, FileKind, Order, Output, Place, Ticket, TicketFile};
 pub use tree::{Contents, Inventory};
 
 use crate::header::hash;
+
+/// How often a role is dispatched for one piece of work.
+pub const TRIES: u8 = 3;
 
 /// Ticket ids are this many hex digits. An agent is tied to a ticket by knowing its id.
 const TICKET_ID_LENGTH: usize = 20;

@@ -24,6 +24,9 @@ pub struct Run<Plan> {
     pub started: String,
     /// A person typed the command, so the run's steps need no permission prompt each.
     pub by_person: bool,
+    /// The binary opened it after another run. It gives way to any that a person starts.
+    #[serde(default)]
+    pub is_sequel: bool,
     /// The branch that it works on.
     pub branch: Option<String>,
     pub tickets: Vec<Ticket>,
@@ -41,6 +44,15 @@ pub type Summary = Run<IgnoredAny>;
 pub enum Outcome {
     Done(String),
     Failed(String),
+}
+
+impl From<Outcome> for Result<String> {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Done(summary) => Ok(summary),
+            Outcome::Failed(reason) => Err(anyhow::Error::msg(reason)),
+        }
+    }
 }
 
 fn path(project: &Project, shelf: &str, id: &str) -> PathBuf {
@@ -73,6 +85,11 @@ impl Summary {
         finished_ids(project).pop()
     }
 
+    /// Newest first.
+    pub fn finished(project: &Project) -> impl Iterator<Item = Self> {
+        finished_ids(project).into_iter().rev().filter_map(|id| Self::load(project, &id).ok())
+    }
+
     /// The run that a command means: the named one, the only open one, or else the last to finish.
     pub fn choose(project: &Project, wanted: Option<&str>) -> Result<String> {
         let mut open = ids(project, OPEN);
@@ -81,7 +98,14 @@ impl Summary {
             (Some(id), _) => bail!("there is no run {id}"),
             (None, 0) => Self::last_finished_id(project).context("no run is open; start one with /unslop:generate"),
             (None, 1) => Ok(open.remove(0)),
-            (None, _) => bail!("several runs are open ({}); pick one with --run ID", listed(open)),
+            (None, _) => {
+                let is_sequel = |id: &&String| Self::load(project, id).is_ok_and(|run| run.is_sequel);
+                match open.iter().filter(|id| !is_sequel(id)).collect::<Vec<_>>()[..] {
+                    [] => Ok(open.remove(0)),
+                    [only] => Ok(only.clone()),
+                    _ => bail!("several runs are open ({}); pick one with --run ID", listed(open)),
+                }
+            }
         }
     }
 

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Contents;
 use crate::gate::Site;
 use crate::header::{self, Header, Product, hash};
 use crate::policy::{Grant, Role};
-use crate::project::{Project, RepoPath, files, text};
+use crate::project::{Project, RepoPath, files, text, yaml};
 
 const PUBLISHED: &str = "tickets";
 /// The largest file that an agent may hand in.
@@ -33,6 +34,12 @@ pub enum FileKind {
     /// The symbols that may change.
     Scope,
     Failure,
+    /// What a person asked for.
+    Request,
+    /// What an agent would ask a person.
+    Questions,
+    Mutants,
+    Report,
 }
 
 /// What a workflow asks a role to do.
@@ -64,6 +71,11 @@ impl Order {
             outputs,
             tree: None,
         }
+    }
+
+    pub fn about(self, subject: impl ToString, inputs: Vec<Document>, outputs: Vec<Document>) -> Self {
+        let outputs = outputs.into_iter().map(|document| Output { document, becomes: None }).collect();
+        Self { subject: subject.to_string(), inputs, outputs, ..self }
     }
 }
 
@@ -163,6 +175,20 @@ impl Ticket {
 
     pub fn outputs(&self, kind: FileKind) -> impl Iterator<Item = &TicketFile> {
         self.writes.iter().filter(move |file| file.kind == kind)
+    }
+
+    /// The one file of this kind that the role must write. The error is feedback for the agent.
+    pub fn text(&self, kind: FileKind) -> Result<String, String> {
+        self.outputs(kind).next().ok_or("The ticket has no such file.")?.required_text()
+    }
+
+    /// The same, as a YAML list that may stand under `key`.
+    pub fn list<T: DeserializeOwned>(&self, kind: FileKind, key: &str) -> Result<Vec<T>, String> {
+        yaml::list(&format!("{key}.yaml"), &self.text(kind)?, key).map_err(|problem| problem.to_string())
+    }
+
+    pub fn given_up(&self, complaint: &str) -> String {
+        format!("{} was turned down {} times. The last time: {complaint}", self.role.title(), super::TRIES)
     }
 
     pub fn has_new_output(&self) -> bool {

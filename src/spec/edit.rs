@@ -1,11 +1,13 @@
 //! Editing a spec in place. Whatever an edit does not name keeps its bytes: comments, order,
 //! unknown fields, line endings and a BOM.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
 
-use super::front::{BOOKKEEPING, Parts};
+use super::front::{BOOKKEEPING, Parts, SpecFields};
 use super::sections;
 use crate::header::hash;
 use crate::project::{text, yaml};
@@ -51,8 +53,24 @@ impl Editor {
         Ok(found)
     }
 
-    /// Sets a top-level field to a one-line YAML value.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+    pub fn fields(&self) -> Result<SpecFields> {
+        Ok(self.parts()?.fields(&self.file)?)
+    }
+
+    pub fn body(&self) -> Result<&str> {
+        Ok(self.parts()?.body)
+    }
+
+    /// A top-level entry as it was written, key and all.
+    pub fn entry_text(&self, key: &str) -> Result<Option<&str>> {
+        Ok(self.entry(key)?.map(|entry| &self.text[entry]))
+    }
+
+    /// Puts whole lines in the place of an entry, or at the end of the frontmatter.
+    pub fn set_entry(&mut self, key: &str, lines: &str) -> Result<()> {
+        if lines.is_empty() {
+            return self.remove(key);
+        }
         if self.parts()?.yaml.is_empty() {
             self.text.insert_str(0, "---\n---\n");
         }
@@ -60,18 +78,68 @@ impl Editor {
         let first = yaml.lines().find(|line| !matches!(line.trim(), "" | "---") && !line.trim().starts_with('#'));
         let is_block = first.is_none_or(|line| !line.starts_with([' ', '{']));
         ensure!(is_block, "{}: to let `{key}` be set, write the frontmatter as unindented lines", self.file);
-        let end = yaml.len();
-        match self.entry(key)? {
-            None => self.text.insert_str(end, &format!("{key}: {value}\n")),
-            Some(entry) => {
-                let line = self.text[entry.clone()].lines().next().unwrap_or_default();
-                let (written_key, old) = line.split_once(':').unwrap_or_default();
-                let comment = old.find(" #").map_or("", |at| &old[old[..at].trim_end().len()..]);
-                let replacement = format!("{written_key}: {value}{comment}\n");
-                self.text.replace_range(entry, &replacement);
+        let place = self.entry(key)?.unwrap_or(yaml.len()..yaml.len());
+        self.text.replace_range(place, lines);
+        Ok(())
+    }
+
+    /// Sets a top-level field to a one-line YAML value.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let line = self.entry_text(key)?.and_then(|entry| entry.lines().next()?.split_once(':'));
+        let (written_key, old) = line.unwrap_or((key, ""));
+        let comment = old.find(" #").map_or("", |at| &old[old[..at].trim_end().len()..]);
+        self.set_entry(key, &format!("{written_key}: {value}{comment}\n"))
+    }
+
+    /// Adds an item to the end of a list.
+    pub fn push(&mut self, key: &str, item: &impl Serialize) -> Result<()> {
+        let entry = self.entry_text(key)?.unwrap_or_default();
+        let first_item = entry.lines().skip(1).find(|line| line.trim_start().starts_with('-'));
+        let lines = match first_item.and_then(|line| line.split_once('-')) {
+            Some((indent, _)) => entry.to_owned() + &yaml::list_item(indent, item)?,
+            None => {
+                let old = yaml::parse::<Option<BTreeMap<String, yaml::Value>>>(&self.file, entry)?;
+                let old = old.into_iter().flat_map(BTreeMap::into_values).flat_map(|value| match value {
+                    yaml::Value::Sequence(items) => items,
+                    yaml::Value::Null => Vec::new(),
+                    only => vec![only],
+                });
+                let old: String = old.map(|item| yaml::list_item("  ", &item)).collect::<Result<_>>()?;
+                format!("{key}:\n{old}{}", yaml::list_item("  ", item)?)
+            }
+        };
+        self.set_entry(key, &lines)
+    }
+
+    /// Makes a list of paths hold just these. In a list with one item a line, the comments stay.
+    pub fn set_paths(&mut self, key: &str, paths: &[String]) -> Result<()> {
+        let entry = self.entry_text(key)?.unwrap_or_default().to_owned();
+        let value_of = |line: &str| {
+            yaml::parse::<[String; 1]>("", line)
+                .ok()
+                .filter(|_| line.trim_start().starts_with('-'))
+                .map(|[value]| value)
+        };
+        let old: Vec<String> = entry.lines().filter_map(value_of).collect();
+        if old.is_empty() || paths.is_empty() {
+            return if paths.is_empty() {
+                self.remove(key)
+            } else {
+                self.set(key, &serde_json::to_string(paths)?.replace("\",\"", "\", \""))
+            };
+        }
+        let mut added = paths.iter().filter(|path| !old.contains(path));
+        let mut lines = String::new();
+        for line in entry.split_inclusive('\n') {
+            if value_of(line).is_none_or(|value| paths.contains(&value)) {
+                lines += line;
+            } else if let Some(path) = added.next() {
+                let item = yaml::list_item(line.split('-').next().unwrap_or_default(), path)?;
+                lines.extend([item.trim_end(), line.find(" #").map_or("\n", |at| &line[at..])]);
             }
         }
-        Ok(())
+        self.set_entry(key, &lines)?;
+        added.try_for_each(|path| self.push(key, path))
     }
 
     pub fn remove(&mut self, key: &str) -> Result<()> {
@@ -106,6 +174,13 @@ impl Editor {
     }
 }
 
+/// A saved spec after some edits.
+pub fn edited(file: &str, saved: &str, edit: impl FnOnce(&mut Editor) -> Result<()>) -> Result<String> {
+    let mut editor = Editor::open(file, saved.as_bytes())?;
+    edit(&mut editor)?;
+    editor.finish()
+}
+
 /// Whether two versions of a spec ask for the same code.
 pub fn differ_only_in_bookkeeping(old: &[u8], new: &[u8]) -> bool {
     let substance = |saved: &[u8]| -> Result<(yaml::Value, String)> {
@@ -122,9 +197,7 @@ mod tests {
     use super::*;
 
     fn edited(saved: &str, edit: impl FnOnce(&mut Editor) -> Result<()>) -> String {
-        let mut editor = Editor::open("a.spec.md", saved.as_bytes()).unwrap();
-        edit(&mut editor).unwrap();
-        editor.finish().unwrap()
+        super::edited("a.spec.md", saved, edit).unwrap()
     }
 
     #[test]
@@ -146,6 +219,17 @@ mod tests {
             editor.add_bullet("Found", "second")
         });
         assert_eq!(result, "## A\none\n\n## Found\n- first\n- second\n\n## Changelog\nold\n");
+    }
+
+    #[test]
+    fn lists_change_in_the_form_that_they_have() {
+        let set = |saved| edited(saved, |editor| editor.set_paths("depends-on", &["new", "b", "c"].map(str::to_owned)));
+        assert_eq!(
+            set("---\ndepends_on:\n- a # why\n# too\n- 'b'\n---\n"),
+            "---\ndepends_on:\n- new # why\n# too\n- 'b'\n- c\n---\n"
+        );
+        assert_eq!(set("---\ndepends-on: [a] # why\n---\n"), "---\ndepends-on: [\"new\", \"b\", \"c\"] # why\n---\n");
+        assert_eq!(edited("---\nk: one\n---\n", |editor| editor.push("k", &"12")), "---\nk:\n  - one\n  - '12'\n---\n");
     }
 
     #[test]

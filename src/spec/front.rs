@@ -96,7 +96,7 @@ pub struct SpecFields {
 }
 
 /// Fields that record a spec's history and say nothing about the code.
-pub const BOOKKEEPING: [&str; 11] = [
+pub const BOOKKEEPING: [&str; 12] = [
     "intent-approved",
     "intent-hash",
     "needs-review",
@@ -108,6 +108,7 @@ pub const BOOKKEEPING: [&str; 11] = [
     "provenance-history",
     "rejected",
     "spec-changelog",
+    "constitutional-overrides",
 ];
 
 impl SpecFields {

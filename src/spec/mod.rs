@@ -9,6 +9,7 @@ pub mod edit;
 pub mod front;
 pub mod graph;
 pub mod inherit;
+pub mod lineage;
 pub mod names;
 pub mod sections;
 

@@ -29,3 +29,9 @@ pub fn is_test(path: &RepoPath) -> bool {
         || stem == "conftest"
         || ["_test", "_spec", ".test", ".spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
 }
+
+/// Whether it is in a language that has test runners of its own.
+pub fn is_program(path: &RepoPath) -> bool {
+    const PROGRAMS: &str = "py js jsx mjs cjs ts tsx mts rs go rb java kt swift c cpp cs php ex exs lua hs scala dart";
+    PROGRAMS.split(' ').any(|known| known == path.extension())
+}

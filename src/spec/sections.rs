@@ -34,7 +34,7 @@ pub fn spans(body: &str) -> Vec<(String, Range<usize>)> {
     spans_at_level(body, HeadingLevel::H2)
 }
 
-fn spans_at_level(body: &str, wanted: HeadingLevel) -> Vec<(String, Range<usize>)> {
+pub fn spans_at_level(body: &str, wanted: HeadingLevel) -> Vec<(String, Range<usize>)> {
     let mut spans = Vec::new();
     let (mut title, mut start) = (String::new(), 0);
     for (event, range) in Parser::new(body).into_offset_iter() {

@@ -1,17 +1,28 @@
 //! The workflows, and the `run` commands that start and move them.
 
+mod changeset;
+mod command;
+mod facts;
 mod generate;
+mod lifecycle;
+mod overlap;
+mod play;
+mod state;
+mod summary;
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use generate::Progress;
 
 use crate::project::Project;
 use crate::project::config::Config;
-use crate::run::{Context, Directive, Engine, Patience, Run, Summary, consent};
-use generate::{Plan, Request};
+use crate::run::{Context, Directive, Engine, Outcome, Patience, Run, Summary, consent};
+use command::Command;
+use generate::Plan;
+use play::Play;
+use state::{State, busy_specs};
 
 /// A directive, with the run that gave it. A run that was never opened has no id.
 pub struct Report {
@@ -19,61 +30,95 @@ pub struct Report {
     pub directive: Directive,
 }
 
-fn reported(project: &Project, run: &str, directive: Directive) -> Result<Report> {
-    consent::note_own_driver(project, run)?;
-    Ok(Report { run: Some(run.to_owned()), directive })
+fn reported(project: &Project, engine: &Engine<'_, State>, directive: Directive) -> Result<Report> {
+    let run = engine.run();
+    consent::note_own_driver(project, &run.id)?;
+    Ok(Report { run: Some(run.id.clone()), directive })
 }
 
 /// Starts a run, or takes up the open one that was started the same way.
 pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]) -> Result<Report> {
-    let request = match workflow.trim_start_matches("unslop:") {
-        name @ ("generate" | "sync") => Request::parse(name, arguments)?,
-        other => bail!("there is no workflow `{other}`; they are generate and sync"),
+    let workflow = workflow.trim_start_matches("unslop:");
+    let request = match Command::parse(workflow, arguments)? {
+        Command::Generate(request) | Command::Sync(request) => Some(request),
+        _ => None,
     };
-    if request.force {
+    let (is_dry, resumes) = request.as_ref().map_or((false, false), |request| (request.dry_run, request.resume));
+    if request.as_ref().is_some_and(|request| request.force) {
         consent::require_person(project, "--force")?;
     }
     let by_person = consent::is_start_by_person(project)?;
     let context = Context::for_new_run(project)?;
-    let planning = (!request.dry_run).then(|| context.lock_planning()).transpose()?;
+    let planning = (!is_dry).then(|| context.lock_planning()).transpose()?;
 
-    let open = Summary::all_open(project);
-    let is_same = |run: &&Summary| request.resume || (run.workflow == workflow && run.arguments == arguments);
-    if let Some(run) = open.iter().filter(is_same).max_by_key(|run| &run.started).filter(|_| !request.dry_run) {
+    let retry = (resumes && !is_dry).then(|| failed_script(project)).flatten();
+    let is_same = |run: &Summary| {
+        (run.workflow == workflow && run.arguments == arguments)
+            || (resumes && !(run.is_sequel && has_failed_last(project)))
+    };
+    let same =
+        Summary::all_open(project).into_iter().filter(is_same).max_by_key(|run| (!run.is_sequel, run.started.clone()));
+    if let Some(run) = same.filter(|_| !is_dry) {
         drop(planning);
-        let mut engine = Engine::<Plan>::resume(project, &run.id, context.config)?;
+        let mut engine = Engine::resume(project, &run.id, context.config)?;
         engine.vouch(by_person);
-        return reported(project, &run.id, engine.advance(Patience::OfferAgain)?);
+        let directive = engine.advance(Patience::OfferAgain)?;
+        return reported(project, &engine, directive);
     }
 
-    match Plan::make(&context, cwd, &request, &open)? {
-        Err(outcome) => Ok(Report { run: None, directive: outcome.into() }),
-        Ok(plan) => {
-            let id = context.run.clone();
-            let mut engine = Engine::start(context, workflow, arguments, by_person, plan)?;
-            drop(planning);
-            reported(project, &id, engine.advance(Patience::OfferAgain)?)
+    let (workflow, arguments, state) = match (retry, request) {
+        (Some(run), _) => (run.workflow, run.arguments, run.plan),
+        (None, Some(request))
+            if is_dry || resumes || lifecycle::change::awaiting(&context, cwd, &request)?.is_empty() =>
+        {
+            match Plan::make(&context, cwd, &request, &[])? {
+                Ok(plan) => (workflow.to_owned(), arguments.to_vec(), State::Build(plan)),
+                Err(outcome) => return Ok(Report { run: None, directive: outcome.into() }),
+            }
         }
-    }
+        _ => (workflow.to_owned(), arguments.to_vec(), State::Script(Play::new(workflow, arguments, cwd.to_owned()))),
+    };
+    let mut engine = Engine::start(context, &workflow, &arguments, by_person, state)?;
+    drop(planning);
+    let directive = engine.advance(Patience::OfferAgain)?;
+    reported(project, &engine, directive)
+}
+
+fn last_failure(project: &Project) -> Option<Summary> {
+    Summary::finished(project).find(|run| !run.is_sequel).filter(|run| matches!(run.outcome, Some(Outcome::Failed(_))))
+}
+
+fn has_failed_last(project: &Project) -> bool {
+    last_failure(project).is_some()
+}
+
+/// The last run, if it was a script and failed, set to go on from the steps that succeeded.
+fn failed_script(project: &Project) -> Option<Run<State>> {
+    let mut run = Run::<State>::load(project, &last_failure(project)?.id).ok()?;
+    let State::Script(play) = &mut run.plan else { return None };
+    play.memory.forget_unfinished();
+    Some(run)
 }
 
 pub fn next(project: &Project, run: Option<&str>) -> Result<Report> {
-    let id = Summary::choose(project, run)?;
-    let directive = Engine::<Plan>::resume(project, &id, Config::load(project)?)?.advance(Patience::None)?;
-    reported(project, &id, directive)
+    let mut engine = Engine::resume(project, &Summary::choose(project, run)?, Config::load(project)?)?;
+    let directive = engine.advance(Patience::None)?;
+    reported(project, &engine, directive)
 }
 
 pub fn answer(project: &Project, run: Option<&str>, option: &str, text: Option<&str>) -> Result<Report> {
     consent::require_person(project, "run answer")?;
-    let id = Summary::choose(project, run)?;
-    let directive = Engine::<Plan>::resume(project, &id, Config::load(project)?)?.answer(option, text)?;
-    reported(project, &id, directive)
+    let asking: Vec<Summary> = Summary::all_open(project).into_iter().filter(|run| run.checkpoint.is_some()).collect();
+    let only = if let [only] = &asking[..] { Some(only.id.as_str()) } else { None };
+    let mut engine = Engine::resume(project, &Summary::choose(project, run.or(only))?, Config::load(project)?)?;
+    let directive = engine.answer(option, text)?;
+    reported(project, &engine, directive)
 }
 
 /// Works even when the config or the run's own state is damaged.
 pub fn abort(project: &Project, run: Option<&str>) -> Result<Report> {
     let id = Summary::choose(project, run)?;
-    let directive = match Engine::<Plan>::resume(project, &id, Config::default()) {
+    let directive = match Engine::<State>::resume(project, &id, Config::default()) {
         Ok(mut engine) => engine.abort()?,
         Err(_) => {
             Summary::drop_damaged(project, &id)?;
@@ -91,6 +136,16 @@ pub fn status(project: &Project, run: Option<&str>) -> Result<(Report, Vec<Progr
             Vec::new(),
         ));
     }
-    let run = Run::<Plan>::load(project, &Summary::choose(project, run)?)?;
-    Ok((Report { directive: run.directive(project), run: Some(run.id) }, run.plan.progress()))
+    let run = Run::<State>::load(project, &Summary::choose(project, run)?)?;
+    let (directive, is_script) = (run.directive(project), matches!(run.plan, State::Script(_)));
+    let mut files: Vec<Progress> = run.plan.into_builds().iter().flat_map(Plan::progress).collect();
+    if is_script && files.is_empty() {
+        files.extend(run.tickets.into_iter().map(|ticket| Progress {
+            spec: String::new(),
+            subject: ticket.subject,
+            stage: "working",
+            detail: format!("{}, for /unslop:{}", ticket.role.title(), run.workflow),
+        }));
+    }
+    Ok((Report { directive, run: Some(run.id) }, files))
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod boundaries;
+mod change;
 mod check;
 mod check_output;
 mod client;
@@ -9,6 +10,7 @@ mod client_interactive;
 mod confinement;
 mod consent;
 mod differential;
+mod elicit;
 mod gates;
 mod generate;
 mod graph;
@@ -17,8 +19,11 @@ mod headers;
 mod landing;
 mod plugin;
 mod rebuild;
+mod regrouping;
+mod reviews;
 mod setup;
 mod shell;
 mod support;
+mod takeover;
 mod tickets;
 mod toolchains;

@@ -15,8 +15,9 @@ use crate::project::{Project, RepoPath, files};
 pub struct Committer<'a> {
     pub project: &'a Project,
     pub landing: &'a Landing,
+    pub message: &'a str,
     pub checkout: Checkout,
-    pub lock: File,
+    pub lock: &'a File,
 }
 
 impl Committer<'_> {
@@ -49,7 +50,7 @@ impl Committer<'_> {
     }
 
     fn paths(&self) -> Vec<&RepoPath> {
-        self.landing.files.iter().map(|file| &file.path).collect()
+        self.landing.paths().collect()
     }
 
     /// Archives each staged version that the commit will supersede and that exists nowhere else.
@@ -106,7 +107,7 @@ impl Committer<'_> {
                 (if is_executable { "100755" } else { "100644" }, self.git().store(path, text.as_bytes())?);
             own(&["update-index", "--add", "--cacheinfo", mode, &object, from_top.as_str()], &[])?;
         }
-        let message = format!("{}\n\n{}\n", self.landing.message.trim_end(), self.trailer());
+        let message = format!("{}\n\n{}\n", self.message.trim_end(), self.trailer());
         // Housekeeping is left to the user's own commits; it would hold our lock for as long as it runs.
         own(&["-c", "maintenance.auto=false", "commit", "--quiet", "--message", &message], &[])
             .map(|()| true)

@@ -6,7 +6,7 @@
 mod commit;
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -18,10 +18,11 @@ use super::ticket::hash_of;
 use crate::freshness::watch;
 use crate::header::hash;
 use crate::project::git::Checkout;
+use crate::project::text::listed;
 use crate::project::{Project, RepoPath, files, resolve};
 use commit::Committer;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Landed {
     /// Why nothing landed.
     pub refusal: Option<String>,
@@ -30,12 +31,25 @@ pub struct Landed {
     pub notes: Vec<String>,
 }
 
+impl Landed {
+    pub fn remarks(&self) -> Vec<String> {
+        let rewritten = (!self.rewritten.is_empty()).then(|| {
+            format!(
+                "a git hook changed {}; `unslop-guard status` shows what that left out of date",
+                listed(self.rewritten.keys())
+            )
+        });
+        self.notes.iter().cloned().chain(rewritten).collect()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Landing {
     id: String,
     pub job: usize,
     pub subject: String,
-    message: String,
+    /// Without one, the files are written and not committed.
+    message: Option<String>,
     files: Vec<Replacement>,
     /// Texts to commit in place of working files, in which the user has changes of their own.
     committed_only: Vec<(RepoPath, String)>,
@@ -48,6 +62,8 @@ struct Replacement {
     text: Option<String>,
     /// The hash of the file that it replaces.
     replaces: Option<String>,
+    /// For a file that is new under this name.
+    mode: Option<u32>,
 }
 
 impl Replacement {
@@ -62,18 +78,22 @@ pub fn current_hash(project: &Project, path: &RepoPath) -> Option<String> {
 }
 
 impl Landing {
-    pub fn new(job: usize, subject: &str, message: String) -> Result<Self> {
+    pub fn new(job: usize, subject: &str, message: Option<String>) -> Result<Self> {
         let (files, committed_only) = (Vec::new(), Vec::new());
         Ok(Self { id: super::random_id(12)?, job, subject: subject.to_owned(), message, files, committed_only })
     }
 
-    /// Nothing lands unless the file still has the hash `replaces`, or is still absent.
-    pub fn write(&mut self, path: &RepoPath, text: String, replaces: Option<String>) {
-        self.files.push(Replacement { path: path.clone(), text: Some(text), replaces });
+    /// Writes a file, or removes it. Nothing lands unless it still has the hash `replaces`, or is still absent.
+    pub fn replace(&mut self, path: &RepoPath, text: Option<String>, replaces: Option<String>) {
+        self.files.push(Replacement { path: path.clone(), text, replaces, mode: None });
     }
 
-    pub fn remove(&mut self, path: &RepoPath, replaces: Option<String>) {
-        self.files.push(Replacement { path: path.clone(), text: None, replaces });
+    pub fn set_mode(&mut self, path: &RepoPath, mode: u32) {
+        self.files.iter_mut().filter(|file| file.path == *path).for_each(|file| file.mode = Some(mode));
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.files.iter().map(|file| &file.path)
     }
 
     pub fn commit_without_writing(&mut self, path: &RepoPath, text: String) {
@@ -84,16 +104,18 @@ impl Landing {
         project.state_path("landing").join(&self.id)
     }
 
-    fn committer<'a>(&'a self, project: &'a Project) -> Result<Committer<'a>> {
+    fn committer<'a>(&'a self, project: &'a Project, lock: &'a File) -> Result<Option<Committer<'a>>> {
+        let Some(message) = &self.message else { return Ok(None) };
         let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
-        Ok(Committer { project, landing: self, checkout, lock: super::state::lock(project, "landing")? })
+        Ok(Some(Committer { project, landing: self, message, checkout, lock }))
     }
 
     pub(super) fn carry_out(&self, project: &Project, was_interrupted: bool) -> Result<Landed> {
-        let (committer, mut landed) = (self.committer(project)?, Landed::default());
-        let made = match was_interrupted.then(|| committer.earlier_commit()).flatten() {
+        let lock = super::state::lock(project, "landing")?;
+        let (committer, mut landed) = (self.committer(project, &lock)?, Landed::default());
+        let made = match committer.as_ref().filter(|_| was_interrupted).and_then(Committer::earlier_commit) {
             Some(commit) => Ok(Some(commit)),
-            None => self.attempt(&committer, &mut landed.notes)?,
+            None => self.attempt(project, committer.as_ref(), &mut landed.notes)?,
         };
         for file in self.files.iter().filter(|_| made.is_ok() || self.is_written(project)) {
             let now = files::read_optional(&project.path(&file.path))?;
@@ -101,7 +123,9 @@ impl Landing {
             landed.rewritten.extend(changed.map(|text| (file.path.clone(), text)));
         }
         match made {
-            Ok(commit) => landed.notes.extend(committer.update_index(commit.as_deref())?),
+            Ok(commit) => {
+                landed.notes.extend(committer.map(|git| git.update_index(commit.as_deref())).transpose()?.flatten())
+            }
             Err(refusal) => {
                 self.undo(project)?;
                 landed.refusal = Some(refusal);
@@ -112,17 +136,22 @@ impl Landing {
 
     /// Finishes a landing whose commit was made, and undoes any other.
     pub(super) fn abandon(&self, project: &Project) -> Result<()> {
-        let committer = self.committer(project)?;
-        match committer.earlier_commit() {
-            Some(commit) => drop(committer.update_index(Some(&commit))?),
+        let lock = super::state::lock(project, "landing")?;
+        match self.committer(project, &lock)?.and_then(|committer| Some((committer.earlier_commit()?, committer))) {
+            Some((commit, committer)) => drop(committer.update_index(Some(&commit))?),
             None => self.undo(project)?,
         }
         self.clean_up(project)
     }
 
     /// Gives the commit, if one was needed, or the reason why nothing can land.
-    fn attempt(&self, committer: &Committer<'_>, notes: &mut Vec<String>) -> Result<Result<Option<String>, String>> {
-        let (project, mut pending) = (committer.project, Vec::new());
+    fn attempt(
+        &self,
+        project: &Project,
+        committer: Option<&Committer<'_>>,
+        notes: &mut Vec<String>,
+    ) -> Result<Result<Option<String>, String>> {
+        let mut pending = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
             match current_hash(project, &file.path) {
                 now if now == file.hash() => {}
@@ -137,24 +166,29 @@ impl Landing {
         }
         let folder = self.folder(project);
         fs::create_dir_all(&folder)?;
-        *notes = std::thread::scope(|scope| {
-            // After an interruption the working files are ours, and what was staged has been archived.
-            let archived = (!self.is_written(project)).then(|| scope.spawn(|| committer.archive_staged_versions()));
-            committer.prepare()?;
-            archived
-                .map_or(Ok(Vec::new()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })?;
+        if let Some(committer) = committer {
+            *notes = std::thread::scope(|scope| {
+                // After an interruption the working files are ours, and what was staged has been archived.
+                let archived = (!self.is_written(project)).then(|| scope.spawn(|| committer.archive_staged_versions()));
+                committer.prepare()?;
+                archived.map_or(Ok(Vec::new()), |thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+            })?;
+        }
         for (number, file) in pending {
             let path = project.path(&file.path);
             files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
-            let placed =
-                file.text.as_ref().map_or_else(|| remove(&path), |text| place(text, &folder.join("staged"), &path));
+            let placed = file
+                .text
+                .as_ref()
+                .map_or_else(|| remove(&path), |text| place(text, file.mode, &folder.join("staged"), &path));
             if let Err(error) = placed {
                 return Ok(Err(format!("{error:#}")));
             }
         }
         fs::write(folder.join(WRITTEN), b"")?;
-        let made = committer.commit().map(|is_made| is_made.then(|| "HEAD".to_owned()));
+        let made = committer.map_or(Ok(false), Committer::commit).map(|is_made| is_made.then(|| "HEAD".to_owned()));
         Ok(made.map_err(|error| format!("The commit was refused:\n{}", quoted(&format!("{error:#}")))))
     }
 
@@ -196,12 +230,12 @@ impl Landing {
 const WRITTEN: &str = "written";
 
 /// The text is staged in our own folder, so that a kill leaves no stray file in the user's.
-fn place(text: &str, staged: &Path, path: &Path) -> Result<()> {
+fn place(text: &str, mode: Option<u32>, staged: &Path, path: &Path) -> Result<()> {
     let old = fs::metadata(path).ok();
     files::remove(staged)?;
     if old.is_some() { files::write(staged, text.as_bytes()) } else { files::create(staged, text.as_bytes()) }?;
-    let script_mode = text.starts_with("#!/").then(|| fs::Permissions::from_mode(0o755));
-    old.map(|old| old.permissions()).or(script_mode).map(|mode| fs::set_permissions(staged, mode)).transpose()?;
+    let new_mode = mode.or(text.starts_with("#!/").then_some(0o755)).map(fs::Permissions::from_mode);
+    old.map(|old| old.permissions()).or(new_mode).map(|mode| fs::set_permissions(staged, mode)).transpose()?;
     let path = resolve::follow(path);
     let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(staged, &path));
     moved.or_else(|_| files::write(&path, text.as_bytes()))

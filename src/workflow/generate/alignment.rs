@@ -20,7 +20,7 @@ fn render(survey: &Survey) -> String {
         text += &format!("- `{}` <- `{}` ({}{time})\n", finding.path, finding.spec, finding.state);
         let spec = survey.catalog.spec_index(finding.spec.as_str()).map(|index| &survey.catalog.specs[index]);
         if let Some(intent) = spec.and_then(|spec| spec.fields.intent.as_deref()) {
-            text += &format!("  Intent: {}\n", intent.split_whitespace().collect::<Vec<_>>().join(" "));
+            text += &format!("  Intent: {}\n", crate::project::text::flat(intent));
         }
     }
     text
@@ -31,8 +31,8 @@ pub fn refresh(context: &Context<'_>, job: usize) -> Result<Option<Landing>> {
     let (project, path, text) = (context.project, RepoPath::new(FILE)?, render(context.survey()?));
     let (git, found) = (Git(project.root()), current_hash(project, &path));
     if found.is_some() && git.show("", FILE).is_ok() {
-        let mut landing = Landing::new(job, FILE, context.config.commit_subject("Update the alignment summary"))?;
-        landing.write(&path, text, found);
+        let mut landing = Landing::new(job, FILE, Some(context.config.commit_subject("Update the alignment summary")))?;
+        landing.replace(&path, Some(text), found);
         return Ok(Some(landing));
     }
     if let Some(exclude) =

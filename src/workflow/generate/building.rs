@@ -3,7 +3,6 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::facts::{self, loose};
 use super::job::Review;
 use super::work::{Code, Source, Work};
 use super::{failure, green, strategy, surgical};
@@ -14,6 +13,7 @@ use crate::project::text::{self, one_line};
 use crate::run::{Context, Document, FileKind, Order, Output, Place, Ticket, checks};
 use crate::spec::front::Target;
 use crate::spec::{inherit, names};
+use crate::workflow::facts::{self, loose};
 
 fn in_tree(kind: FileKind, path: &RepoPath, about: impl Into<String>) -> Document {
     Document { kind, about: about.into(), place: Place::InTree(path.clone()) }

@@ -5,19 +5,18 @@ use anyhow::Result;
 use super::strategy;
 use super::work::{Source, Tests, Work};
 use crate::freshness::stamping;
-use crate::header::store::Stamps;
 use crate::header::{self, Product, Stamped, hash};
 use crate::project::git::Git;
-use crate::project::{Project, RepoPath, STAMPS_FILE, files, text};
+use crate::project::{Project, RepoPath, files, text};
 use crate::run::Context;
 use crate::run::landing::{self, Landing, current_hash};
 use crate::spec::front::ProtectedRegion;
+use crate::workflow::changeset::Changeset;
 
 /// A normalised text with the BOM and line endings of the file that it replaces.
 fn in_saved_form(project: &Project, path: &RepoPath, normal: &str) -> Vec<u8> {
     let old = files::read_head(&project.path(path), header::HEAD_BYTES).unwrap_or_default();
-    let bom = if old.starts_with(text::BOM) { text::BOM } else { b"" };
-    [bom, normal.replace('\n', text::line_ending(&old)).as_bytes()].concat()
+    text::saved_like(&old, normal).into_bytes()
 }
 
 pub fn source_text(project: &Project, work: &Work, source: &Source) -> Option<Stamped> {
@@ -43,6 +42,7 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     let project = context.project;
     let (verb, how) = match () {
         () if work.is_committed => ("Restamp", ""),
+        () if work.takes_over() => ("Take over", "rebuilt from its spec alone"),
         () if work.is_first_build() => ("Generate", "generated"),
         () if work.sources.iter().any(|source| source.draft.is_some() && source.is_surgical) => {
             ("Update", "updated surgically")
@@ -56,42 +56,41 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
         let by_person = work.tests.iter().filter(|tests| !tests.is_masons);
         work.remarks.extend(by_person.map(|tests| format!("{} is a person's and was left as it is", tests.path)));
     }
-    let mut landing = Landing::new(
-        job,
-        subject,
-        format!("{}\n\nBuilt from {}.", context.config.commit_subject(&format!("{verb} {subject}")), work.spec_path),
-    )?;
+    let mut changeset =
+        Changeset::committed(context, &format!("{verb} {subject}"), &format!("Built from {}.", work.spec_path));
 
     let mut texts: Vec<(RepoPath, String)> = strategy::kept(context, work)?.into_iter().collect();
     for (path, text) in &mut texts {
         *text = work.reformatted.get(path).unwrap_or(text).clone();
     }
-    if work.needs_mason() {
+    if work.needs_mason() || work.found.get(&work.behaviour_path) == Some(&None) {
         texts.extend(work.behaviour.clone().map(|behaviour| (work.behaviour_path.clone(), behaviour)));
     }
     let sources = work.sources.iter().filter_map(|source| Some((&source.path, source_text(project, work, source)?)));
     let tests = work.tests.iter().filter_map(|tests| Some((&tests.path, tests_text(project, work, tests)?)));
-    let mut outside = Vec::new();
     for (path, stamped) in sources.chain(tests) {
-        outside.extend(stamped.is_outside.then(|| (path.clone(), stamped.header)));
-        texts.push((path.clone(), String::from_utf8(stamped.text)?));
+        texts.push((path.clone(), changeset.text_of(path, stamped)?));
     }
     for (path, text) in texts {
         let found = work.found.get(&path).cloned().flatten();
         if found.is_some() && found == current_hash(project, &path) && work.reformatted.is_empty() {
-            work.remarks.extend(preserve(context, &path, &text)?);
+            let is_original = work.takes_over() && work.sources.iter().any(|source| source.path == path);
+            work.remarks.extend(preserve(context, &path, &text, is_original)?);
         }
-        landing.write(&path, text, found);
+        changeset.replace(&path, Some(text), found);
     }
-    if !outside.is_empty() {
-        let (path, mut stamps) = (RepoPath::new(STAMPS_FILE)?, Stamps::load(project)?);
-        stamps.files.extend(outside);
-        landing.write(&path, String::from_utf8(files::encode_record(&stamps)?)?, current_hash(project, &path));
+    if let Some(amendment) = work.amendment.as_ref().filter(|_| !work.is_committed) {
+        let flagged = amendment.accompany(&mut changeset, &work.spec)?;
+        work.remarks.extend(flagged.filter(|_| work.reformatted.is_empty()));
     }
+    for source in work.sources.iter().filter(|source| source.draft.is_none()) {
+        changeset.leave_tail_uncommitted(&source.path);
+    }
+    let mut landing = changeset.finish(job, subject)?;
 
     let found = work.found.get(&work.spec_path).cloned().flatten();
     if found == current_hash(project, &work.spec_path) {
-        landing.write(&work.spec_path, work.spec.clone(), found);
+        landing.replace(&work.spec_path, Some(work.spec.clone()), found);
     } else {
         if !is_spec_committed_anew(project, work) {
             landing.commit_without_writing(&work.spec_path, work.spec.clone());
@@ -99,11 +98,6 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
         if !std::mem::replace(&mut work.is_spec_edited, true) {
             work.remarks.push("the spec was edited during the run, so the file is stale again".to_owned());
         }
-    }
-    for source in work.sources.iter().filter(|source| source.draft.is_none()) {
-        without_uncommitted_tail(project, work, source)
-            .into_iter()
-            .for_each(|text| landing.commit_without_writing(&source.path, text));
     }
     Ok(landing)
 }
@@ -115,26 +109,17 @@ fn is_spec_committed_anew(project: &Project, work: &Work) -> bool {
     now != work.base.as_deref().and_then(at) && now != Some(hash::of(work.found_spec.as_bytes()))
 }
 
-/// No tests ran on a file that is only restamped, so what a person is doing in its tail stays theirs to commit.
-fn without_uncommitted_tail(project: &Project, work: &Work, source: &Source) -> Option<String> {
-    let regions: Vec<&ProtectedRegion> = work.regions.iter().collect();
-    source.tail.as_ref()?;
-    let committed = Git(project.root()).show("HEAD", source.path.as_str()).ok()?;
-    let tail = Source::split(project, &source.path, &committed, &regions).ok()?.1;
-    let old = source.old.clone();
-    let as_committed = Source { path: source.path.clone(), old, is_surgical: false, tail, draft: None };
-    String::from_utf8(source_text(project, work, &as_committed).filter(|_| as_committed.tail != source.tail)?.text).ok()
-}
-
 /// Archives a file that is about to be replaced, unless git has it. A stamp does not prove that no person wrote in it.
-fn preserve(context: &Context<'_>, path: &RepoPath, new: &str) -> Result<Option<String>> {
+fn preserve(context: &Context<'_>, path: &RepoPath, new: &str, is_original: bool) -> Result<Option<String>> {
     let old = files::read(&context.project.path(path))?;
     let is_committed = || {
         Git(context.project.root())
             .show("HEAD", path.as_str())
             .is_ok_and(|committed| text::normalise(&committed) == text::normalise(&old))
     };
-    if header::strip(path.name(), &old) == header::strip(path.name(), new.as_bytes()) || is_committed() {
+    if !is_original
+        && (header::strip(path.name(), &old) == header::strip(path.name(), new.as_bytes()) || is_committed())
+    {
         return Ok(None);
     }
     Ok(Some(format!("the old {path} is in {}", landing::archive(context.project, path, &old)?)))

@@ -3,17 +3,14 @@
 use anyhow::Result;
 
 use super::work::Work;
-use crate::project::{self, text};
+use crate::project;
+use crate::project::text::{self, flat};
 use crate::run::Checkpoint;
 use crate::spec::Approval;
 use crate::spec::edit::Editor;
 use crate::spec::front::{Parts, Question};
 
-const SECTION: &str = "Discovered Requirements";
-
-fn flat(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
+pub const SECTION: &str = "Discovered Requirements";
 
 fn sentences(discovery: &Question) -> (String, String) {
     (

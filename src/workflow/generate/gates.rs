@@ -26,7 +26,7 @@ pub enum Standing {
 }
 
 impl Standing {
-    pub fn of(survey: &Survey, spec: &Spec, findings: &[&Finding]) -> Self {
+    pub fn of(survey: &Survey, spec: &Spec, findings: &[&Finding], takes_over: bool) -> Self {
         let having = |states: &[State]| findings.iter().find(|finding| states.contains(&finding.state));
         if let Some(finding) = having(&[State::Error]) {
             return Self::Blocked(finding.reasons.join("; "));
@@ -39,7 +39,7 @@ impl Standing {
                 fix.as_deref().unwrap_or_default()
             ));
         }
-        if let Some(Finding { path, fix, .. }) = having(&[State::Unmanaged]) {
+        if let Some(Finding { path, fix, .. }) = having(&[State::Unmanaged]).filter(|_| !takes_over) {
             return Self::Unmanaged(format!(
                 "Left alone: {path} is unmanaged. Fix: {}",
                 fix.as_deref().unwrap_or_default()
@@ -75,7 +75,9 @@ pub fn questions(
     let skip = (SKIP, "Leave it out of this run");
     for finding in findings.iter().filter(|finding| finding.edited && !force) {
         let what = if finding.kind == Product::Tests { "generated tests" } else { "a generated file" };
-        let diff = stamping::diff_since_stamp(project, &finding.path).map(|diff| shortened(&diff)).unwrap_or_default();
+        let diff = stamping::diff_since_stamp(project, &finding.path)
+            .map(|diff| text::head(&diff, SHOWN_DIFF_LINES))
+            .unwrap_or_default();
         let question = format!(
             "{} is {what} with a hand edit. Replace it with a new build? The edited text is kept in git or the archive.\n{diff}",
             finding.path
@@ -91,7 +93,7 @@ pub fn questions(
         let question = format!(
             "{} {state}. Approve it as it now stands?\n{}",
             spec.path,
-            shortened(&change_since_approval(project, spec)?)
+            text::head(&change_since_approval(project, spec)?, SHOWN_DIFF_LINES)
         );
         let options = [("approve", "Approve and build"), skip];
         questions.push((Gate::Approval, Checkpoint::new(job, subject, question, &options, spec.hash.as_bytes())));
@@ -122,19 +124,6 @@ fn change_since_approval(project: &Project, spec: &Spec) -> Result<String> {
     Ok(text::diff("approved", &text::normalise(&old).to_str_lossy(), "now", &text::normalise(&new).to_str_lossy()))
 }
 
-fn shortened(diff: &str) -> String {
-    let shown = diff
-        .lines()
-        .take(SHOWN_DIFF_LINES)
-        .map(|line| &line[..line.floor_char_boundary(300)])
-        .collect::<Vec<_>>()
-        .join("\n");
-    match diff.lines().count().saturating_sub(SHOWN_DIFF_LINES) {
-        0 => shown,
-        more => format!("{shown}\n… and {more} more lines"),
-    }
-}
-
 /// The spec's text with the person's answers at these gates recorded in it.
 pub fn amended(spec: &Spec, saved: &str, passed: &[Gate]) -> Result<String> {
     if passed.iter().all(|gate| *gate == Gate::HandEdit) {
@@ -142,7 +131,7 @@ pub fn amended(spec: &Spec, saved: &str, passed: &[Gate]) -> Result<String> {
     }
     let mut editor = Editor::open(spec.path.as_str(), saved.as_bytes())?;
     if passed.contains(&Gate::Approval) {
-        editor.approve(&project::now())?;
+        editor.ratify("approve", &project::now())?;
     }
     if let Some(upstream) = spec.fields.open_review().filter(|_| passed.contains(&Gate::Review)) {
         editor.remove("needs-review")?;

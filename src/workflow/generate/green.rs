@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::job::{Review, Stage};
 use super::work::{Code, Tests, Work};
-use super::{facts, overlap};
 use crate::gate::{Exit, Outcome, TestReport};
 use crate::project::text::{counted, listed, one_line};
 use crate::project::{CONFIG_FILE, RepoPath};
 use crate::run::{Context, checks};
 use crate::syntax;
+use crate::workflow::{facts, overlap};
 
 /// No language runs this, so a command that still passes does not load the file that holds it.
 const NONSENSE: &[u8] = b"( this file is broken on purpose ]\n";

@@ -7,16 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{self, Gate, Standing};
 use super::work::Work;
-use super::{Settings, building, delivery, discovery, failure, projecting, rewrites, testing};
+use super::{Amendment, Settings, building, delivery, discovery, failure, projecting, rewrites, testing};
 use crate::freshness::{Finding, State};
 use crate::policy::Role;
 use crate::project::RepoPath;
 use crate::project::text::listed;
 use crate::run::landing::Landed;
-use crate::run::{Checkpoint, Context, Step, Ticket};
+use crate::run::{Checkpoint, Context, Step, TRIES, Ticket};
 use crate::spec::Spec;
-
-const TRIES: u8 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -26,6 +24,9 @@ pub struct Job {
     /// The jobs that must be over first.
     pub after: Vec<usize>,
     pub stage: Stage,
+    pub amendment: Option<Amendment>,
+    #[serde(default)]
+    pub had_agents: bool,
     /// It was named in a request that rebuilds even what is fresh.
     is_asked_for: bool,
     /// The person's answers at the gates, by checkpoint id.
@@ -60,12 +61,14 @@ pub enum Review {
 }
 
 impl Job {
-    pub fn new(spec: &Spec, after: Vec<usize>, is_asked_for: bool) -> Self {
+    pub fn new(spec: &Spec, after: Vec<usize>, is_asked_for: bool, amendment: Option<Amendment>) -> Self {
         Self {
             spec: spec.path.clone(),
             subject: if spec.targets.is_empty() { spec.path.to_string() } else { listed(&spec.targets) },
             after,
             stage: Stage::Waiting,
+            amendment,
+            had_agents: false,
             is_asked_for,
             answers: BTreeMap::new(),
             work: None,
@@ -73,6 +76,10 @@ impl Job {
             failed_tries: 0,
             feedback: None,
         }
+    }
+
+    pub fn takes_over(&self) -> bool {
+        self.amendment.as_ref().is_some_and(|amendment| amendment.takes_over)
     }
 
     pub fn is_over(&self) -> bool {
@@ -125,7 +132,7 @@ impl Job {
         let blocks_dependents = findings.iter().any(|finding| finding.state == State::Pending);
         let skipped = |reason: &str| Stage::Skipped { reason: reason.to_owned(), blocks_dependents };
         let spec = survey.catalog.spec_index(self.spec.as_str()).map(|index| &survey.catalog.specs[index]);
-        self.stage = match spec.map(|spec| (spec, Standing::of(survey, spec, &findings))) {
+        self.stage = match spec.map(|spec| (spec, Standing::of(survey, spec, &findings, self.takes_over()))) {
             None => skipped("its spec is gone"),
             Some((_, Standing::Blocked(reason))) => Stage::Failed(reason),
             Some((_, Standing::Unmanaged(note))) => skipped(&note),
@@ -136,10 +143,10 @@ impl Job {
                 let answer = |checkpoint: &Checkpoint| self.answers.get(&checkpoint.id).map(String::as_str);
                 if questions.iter().all(|(_, checkpoint)| answer(checkpoint) != Some(gates::SKIP)) {
                     let open = questions.iter().find(|(_, checkpoint)| answer(checkpoint).is_none());
-                    return Ok(open.map_or_else(
-                        || Ok(questions.iter().map(|(gate, _)| *gate).collect()),
-                        |(_, open)| Err(Some(open.clone())),
-                    ));
+                    return Ok(match open {
+                        None => Ok(questions.iter().map(|(gate, _)| *gate).collect()),
+                        Some((_, open)) => Err(Some(open.clone())),
+                    });
                 }
                 skipped("you left it out")
             }
@@ -152,8 +159,9 @@ impl Job {
             Ok(passed) => passed,
             Err(checkpoint) => return Ok(checkpoint),
         };
-        match Work::open(context, &self.spec, &passed, settings, self.is_asked_for) {
+        match Work::open(context, &self.spec, &passed, settings, self.is_asked_for, self.amendment.clone()) {
             Ok(work) => {
+                self.had_agents = work.needs_agents();
                 self.stage = if work.needs_agents() { work.stage_after_questions() } else { Stage::Landing };
                 self.work = Some(Box::new(work));
             }
@@ -204,8 +212,7 @@ impl Job {
                 Ok(self.feedback.clone())
             }
             Review::TurnedDown(feedback) => {
-                let reason =
-                    format!("{} was turned down {TRIES} times. The last time: {feedback}", ticket.role.title());
+                let reason = ticket.given_up(&feedback);
                 let is_narrowed = ticket.role == Role::Builder && work.scope.is_some();
                 let reason = reason
                     + if is_narrowed {

@@ -1,15 +1,14 @@
 //! Generate and sync: for each spec, the Archaeologist, the discovery gate, Mason, the Builder and a commit.
 
 mod alignment;
+mod amendment;
 mod building;
 mod delivery;
 mod discovery;
-mod facts;
 mod failure;
 mod gates;
 mod green;
 mod job;
-mod overlap;
 mod projecting;
 mod request;
 mod rewrites;
@@ -20,13 +19,21 @@ mod test_paths;
 mod testing;
 mod work;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use amendment::Amendment;
+pub use discovery::SECTION as DISCOVERIES;
 pub use request::Request;
+pub use selection::{in_scope, obstacle};
+pub use work::behaviour_path;
 
+use crate::project::RepoPath;
 use crate::project::text::counted;
 use crate::run::landing::Landed;
+use crate::run::script::{Flow, Script};
 use crate::run::{Checkpoint, Context, Outcome, Step, Ticket, Workflow};
 use job::{Job, Stage};
 
@@ -71,6 +78,24 @@ impl Plan {
         self.jobs.iter().map(describe).collect()
     }
 
+    /// The specs that it has yet to finish with.
+    pub fn busy_specs(&self) -> impl Iterator<Item = &RepoPath> {
+        self.jobs.iter().filter(|job| !job.is_over()).map(|job| &job.spec)
+    }
+
+    /// The specs whose code or tests it has replaced.
+    pub fn built_specs(&self) -> impl Iterator<Item = &RepoPath> {
+        self.jobs.iter().filter(|job| matches!(job.stage, Stage::Landed(_)) && job.had_agents).map(|job| &job.spec)
+    }
+
+    /// The project with the amendments that have not landed, if there are any.
+    fn amended<'a>(&self, context: &Context<'a>) -> Option<Context<'a>> {
+        let waiting = self.jobs.iter().filter(|job| !job.is_over()).filter_map(|job| job.amendment.as_ref());
+        let drafts: BTreeMap<_, _> =
+            waiting.map(|amendment| (amendment.spec.clone(), Some(amendment.text.clone()))).collect();
+        (!drafts.is_empty()).then(|| context.with_drafts(drafts))
+    }
+
     /// Moves a waiting job on if its dependencies and the batch allow.
     fn release(&mut self, context: &Context<'_>, index: usize, active: usize) -> Result<Option<Checkpoint>> {
         let earlier = || self.jobs[index].after.iter().map(|&earlier| &self.jobs[earlier]);
@@ -100,8 +125,16 @@ impl Plan {
     }
 }
 
+/// Builds amended specs and others from within a script.
+pub fn build(script: &mut Script<'_>, amendments: &[Amendment], others: &[RepoPath]) -> Flow<String> {
+    let request = Request::of_specs(amendments.iter().map(|amendment| &amendment.spec).chain(others));
+    script.nest("build", |context| Plan::make(context, context.project.root(), &request, amendments))
+}
+
 impl Workflow for Plan {
     fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>> {
+        let (plain, amended) = (context, self.amended(context));
+        let context = amended.as_ref().unwrap_or(plain);
         if !self.is_cleared {
             for (index, job) in self.jobs.iter_mut().enumerate().filter(|(_, job)| !job.is_over()) {
                 if let Some(checkpoint) = job.pass_gates(context, index, self.settings)? {
@@ -125,7 +158,7 @@ impl Workflow for Plan {
             }
             if was_active && self.jobs[index].is_over() {
                 // Its place in the batch is free for a job that was passed over.
-                return self.next(context, may_ask);
+                return self.next(plain, may_ask);
             }
         }
         if !self.jobs.iter().all(Job::is_over) {
@@ -133,7 +166,7 @@ impl Workflow for Plan {
         }
         if !std::mem::replace(&mut self.is_summarised, true)
             && self.jobs.iter().any(|job| matches!(job.stage, Stage::Landed(_)))
-            && let Some(landing) = alignment::refresh(context, self.jobs.len())?
+            && let Some(landing) = alignment::refresh(plain, self.jobs.len())?
         {
             return Ok(Some(Step::Land(landing)));
         }
@@ -141,7 +174,8 @@ impl Workflow for Plan {
     }
 
     fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>> {
-        self.jobs[ticket.job].judge(context, ticket)
+        let amended = self.amended(context);
+        self.jobs[ticket.job].judge(amended.as_ref().unwrap_or(context), ticket)
     }
 
     fn answer(
@@ -155,8 +189,9 @@ impl Workflow for Plan {
     }
 
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {
+        let amended = self.amended(context);
         match self.jobs.get_mut(job) {
-            Some(job) => return job.landed(context, result),
+            Some(job) => return job.landed(amended.as_ref().unwrap_or(context), result),
             None => self
                 .notes
                 .extend(result.refusal.map(|reason| format!("The alignment summary was not updated. {reason}"))),

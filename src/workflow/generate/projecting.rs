@@ -2,23 +2,21 @@
 
 use anyhow::Result;
 
-use super::facts::{self, loose, read_text};
 use super::job::{Review, Stage};
 use super::work::Work;
-use super::{overlap, strategy, surgical};
-use crate::policy::{Kind, Role};
+use super::{strategy, surgical};
+use crate::policy::Role;
 use crate::project::text::{self, one_line};
 use crate::project::{RepoPath, yaml};
-use crate::run::{Context, FileKind, Order, Output, Ticket};
+use crate::run::{Context, FileKind, Order, Ticket};
 use crate::spec::front::{Parts, Question};
 use crate::spec::{names, sections};
-
-/// The file list is cut to those nearest the target.
-const LISTED_FILES: usize = 2000;
+use crate::workflow::facts::{self, loose, read_text};
+use crate::workflow::overlap;
 
 const CONCRETE_FORMAT: &str = "The concrete spec, for the Builder. Markdown with `## Strategy` (required) and `## Type Sketch`; \
     add `## Pattern` or `## Lowering Notes` if they help. Open it with frontmatter that holds `complexity: low`, `medium` or `high`.";
-const BEHAVIOUR_FORMAT: &str = "The behaviour file, for Mason, who will see nothing else. Valid YAML; quote any value that holds `: ` or `#`, \
+pub const BEHAVIOUR_FORMAT: &str = "The behaviour file, for Mason, who will see nothing else. Valid YAML; quote any value that holds `: ` or `#`, \
     or starts with a backtick or bracket. Keys: `behaviour` (one sentence), `interface` (how to import each public name, with its \
     full signature), `constraints` (a list of `given`, `when`, `then`), and optionally `errors`, `invariants`, `properties` and `notes`. Below these keys, any clear shape will do.";
 const DISCOVERED_FORMAT: &str = "Optional, and usually not needed. A YAML list of `title`, `observation` and `question`: each a \
@@ -34,14 +32,7 @@ pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
         format!("The spec, {}.", work.spec_path),
         Some(work.spec.clone()),
     )];
-    let spec = survey.catalog.spec_index(work.spec_path.as_str()).map(|index| &survey.catalog.specs[index]);
-    for dependency in spec.iter().flat_map(|spec| &spec.dependencies).map(|&index| &survey.catalog.specs[index]) {
-        let about = format!("The spec of {}, which this code may use.", text::listed(&dependency.targets));
-        inputs.extend(
-            read_text(project, &dependency.path)
-                .map(|text| loose(FileKind::Spec, dependency.path.name(), about, Some(text))),
-        );
-    }
+    inputs.extend(facts::dependencies(survey, &work.spec_path));
     let lasting = strategy::lasting(context, work)?;
     let about = "The project's concrete spec for this code, with what it inherits. Keep to it where the spec allows.";
     inputs.extend(lasting.map(|text| loose(FileKind::Impl, "existing.impl.md", about, Some(text))));
@@ -50,12 +41,7 @@ pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let earlier = read_text(project, &work.behaviour_path).filter(|_| !work.is_first_build());
     inputs.extend(earlier.map(|text| loose(FileKind::Behaviour, "earlier.behaviour.yaml", about, Some(text))));
     inputs.extend(facts::guidance(project, &targets));
-    inputs.push(loose(
-        FileKind::Files,
-        "files.txt",
-        "The names of the project's files.",
-        Some(file_names(context, work)?),
-    ));
+    inputs.push(facts::file_names(survey, &work.spec_path));
 
     let name = names::subject(&work.spec_path).name().to_owned();
     let mut outputs = vec![
@@ -72,12 +58,8 @@ pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
         ));
         outputs.push(loose(FileKind::Scope, "scope.yaml", surgical::SCOPE_FORMAT, None));
     }
-    let outputs = outputs.into_iter().map(|document| Output { document, becomes: None }).collect();
-    Ok(Order {
-        inputs,
-        outputs,
-        ..Order::new(Role::Archaeologist, &context.config.models.archaeologist, task(context, work)?)
-    })
+    Ok(Order::new(Role::Archaeologist, &context.config.models.archaeologist, task(context, work)?)
+        .about("", inputs, outputs))
 }
 
 fn task(context: &Context<'_>, work: &Work) -> Result<String> {
@@ -112,18 +94,6 @@ fn task(context: &Context<'_>, work: &Work) -> Result<String> {
         ));
     }
     Ok(parts.join("\n"))
-}
-
-fn file_names(context: &Context<'_>, work: &Work) -> Result<String> {
-    let mut names: Vec<&RepoPath> =
-        context.survey()?.snapshot.listing.files.iter().filter(|path| Kind::of(path) != Kind::Instructions).collect();
-    let shared_length = |path: &RepoPath| {
-        path.as_str().bytes().zip(work.spec_path.as_str().bytes()).take_while(|(a, b)| a == b).count()
-    };
-    names.sort_by_key(|path| std::cmp::Reverse(shared_length(path)));
-    names.truncate(LISTED_FILES);
-    names.sort();
-    Ok(names.iter().map(|name| format!("{name}\n")).collect())
 }
 
 pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result<Review> {
@@ -162,15 +132,8 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
 }
 
 fn discoveries(work: &Work, text: &str) -> Result<Vec<Question>, String> {
-    #[derive(serde::Deserialize)]
-    struct Wrapped {
-        discovered: Option<Vec<Question>>,
-    }
-    let parsed = match text.lines().any(|line| yaml::starts_entry(line, "discovered")) {
-        true => yaml::parse::<Wrapped>("discovered.yaml", text).map(|wrapped| wrapped.discovered),
-        false => yaml::parse("discovered.yaml", text),
-    };
-    let mut found: Vec<Question> = parsed.map_err(|problem| problem.to_string())?.unwrap_or_default();
+    let mut found: Vec<Question> =
+        yaml::list("discovered.yaml", text, "discovered").map_err(|problem| problem.to_string())?;
     if found.iter().any(|one| one.title.trim().is_empty() || one.question.is_none()) {
         return Err("Each entry of discovered.yaml needs `title`, `observation` and `question`.".to_owned());
     }
@@ -178,18 +141,25 @@ fn discoveries(work: &Work, text: &str) -> Result<Vec<Question>, String> {
     Ok(found)
 }
 
+/// A complaint for each part that a behaviour file needs and lacks.
+pub fn lacking_keys(behaviour: &yaml::Value) -> Vec<String> {
+    let required: [&[&str]; 3] =
+        [&["behaviour", "behavior"], &["interface"], &["constraints", "errors", "invariants", "properties"]];
+    let is_empty =
+        |keys: &&&[&str]| keys.iter().filter_map(|key| behaviour.get(key)).all(|value| yaml::prose(value).is_empty());
+    required
+        .iter()
+        .filter(is_empty)
+        .map(|keys| format!("The behaviour file needs a top-level `{}`.", keys[0]))
+        .collect()
+}
+
 fn behaviour_faults(work: &Work, concrete: &str, behaviour: &str) -> Result<Vec<String>> {
     let value: yaml::Value = match yaml::parse("the behaviour file", behaviour) {
         Ok(value) => value,
         Err(problem) => return Ok(vec![problem.to_string()]),
     };
-    let text_under = |keys: &[&str]| keys.iter().filter_map(|key| value.get(key)).map(yaml::prose).collect::<String>();
-    let required: [&[&str]; 3] =
-        [&["behaviour", "behavior"], &["interface"], &["constraints", "errors", "invariants", "properties"]];
-    let missing = required.iter().filter(|keys| text_under(keys).is_empty());
-    let mut faults: Vec<String> =
-        missing.map(|keys| format!("The behaviour file needs a top-level `{}`.", keys[0])).collect();
-
+    let mut faults = lacking_keys(&value);
     let words = yaml::prose(&value);
     for goal in work.fields()?.non_goals() {
         let lacking = [("concrete spec", concrete), ("behaviour file", &words)]
@@ -199,7 +169,7 @@ fn behaviour_faults(work: &Work, concrete: &str, behaviour: &str) -> Result<Vec<
     }
 
     // Both sides must know the spec's words and the signatures, so those are no leak.
-    let public = format!("{}\n{}", work.spec, text_under(&["interface"]));
+    let public = format!("{}\n{}", work.spec, value.get("interface").map(yaml::prose).unwrap_or_default());
     let body = Parts::split("", concrete).map_or(concrete, |parts| parts.body);
     let strategy: String = sections::split(body)
         .into_iter()

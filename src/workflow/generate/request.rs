@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use crate::project::RepoPath;
+
 #[derive(Debug, Parser)]
 pub struct Request {
     /// Files, specs or folders to build, with their out-of-date dependencies [default: all]
@@ -42,9 +44,9 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn parse(workflow: &str, arguments: &[String]) -> Result<Self, clap::Error> {
-        let name = format!("unslop-guard run start {workflow}");
-        let request = Self::try_parse_from(std::iter::once(&name).chain(arguments))?;
-        Ok(Self { is_sync: workflow == "sync", ..request })
+    /// A sync of these specs, for another workflow.
+    pub fn of_specs<'a>(specs: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        let paths = specs.into_iter().map(|spec| PathBuf::from(spec.as_str())).collect();
+        Self { paths, is_sync: true, ..Self::parse_from(["sync"]) }
     }
 }

@@ -7,12 +7,14 @@ use anyhow::Result;
 
 use super::gates::Standing;
 use super::job::{Job, Stage};
-use super::{Plan, Request, Settings};
+use super::{Amendment, Plan, Request, Settings};
 use crate::freshness::{State, Survey};
 use crate::project::git::{Checkout, Git};
 use crate::project::text::{counted, listed};
-use crate::project::{CONFIG_FILE, RepoPath, home};
+use crate::project::{CONFIG_FILE, home};
+use crate::run::landing::current_hash;
 use crate::run::{Context, Outcome, Run, Summary};
+use crate::spec::Catalog;
 
 impl Plan {
     /// `Err` is the outcome of a request that needs no run.
@@ -20,8 +22,17 @@ impl Plan {
         context: &Context<'_>,
         cwd: &Path,
         request: &Request,
-        open: &[Summary],
+        amendments: &[Amendment],
     ) -> Result<Result<Self, Outcome>> {
+        let (amendments, outdated): (Vec<&Amendment>, Vec<&Amendment>) = amendments
+            .iter()
+            .partition(|amendment| current_hash(context.project, &amendment.spec) == amendment.replaces);
+        if let Some(amendment) = outdated.iter().find(|amendment| !amendment.has_landed(context.project)) {
+            return Ok(Err(Outcome::Failed(amendment.outrun())));
+        }
+        let drafts = amendments.iter().map(|amendment| (amendment.spec.clone(), Some(amendment.text.clone())));
+        let amended = (!amendments.is_empty()).then(|| context.with_drafts(drafts.collect()));
+        let context = amended.as_ref().unwrap_or(context);
         let survey = context.survey()?;
         let settings = Settings {
             force: request.force,
@@ -31,13 +42,18 @@ impl Plan {
         };
         let mut plan = Self { settings, jobs: Vec::new(), notes: Vec::new(), is_cleared: false, is_summarised: false };
         let named = named_specs(context, cwd, request)?;
-        plan.add_jobs(survey, request, named.as_deref());
+        plan.add_jobs(survey, request, named.as_deref(), &amendments);
 
         let failed = |job: &Job| {
             if let Stage::Failed(reason) = &job.stage { Some(format!("- {}: {reason}", job.subject)) } else { None }
         };
         let blocked: Vec<String> = plan.jobs.iter().filter_map(failed).collect();
         if request.dry_run {
+            let awaiting = crate::workflow::lifecycle::change::awaiting(context, cwd, request)?;
+            let specs = awaiting.into_iter().map(|index| &survey.catalog.specs[index].path);
+            plan.notes.extend(
+                specs.map(|spec| format!("{spec} has recorded changes; it would be amended first, and then built.")),
+            );
             return Ok(Err(Outcome::Done(plan.preview(survey))));
         }
         if !blocked.is_empty() && (!request.is_sync || blocked.len() == plan.jobs.len()) {
@@ -54,18 +70,15 @@ impl Plan {
             plan.notes.insert(0, format!("Nothing to build: {state}."));
             return Ok(Err(Outcome::Done(plan.notes.join("\n"))));
         }
-        Ok(match obstacle(context).or_else(|| plan.rival(context, open)) {
+        Ok(match obstacle(context).or_else(|| plan.rival(context)) {
             Some(reason) => Err(Outcome::Failed(reason)),
             None => Ok(plan),
         })
     }
 
-    fn add_jobs(&mut self, survey: &Survey, request: &Request, named: Option<&[usize]>) {
+    fn add_jobs(&mut self, survey: &Survey, request: &Request, named: Option<&[usize]>, amendments: &[&Amendment]) {
         let catalog = &survey.catalog;
-        let in_scope = named.map(|named| {
-            let downstream = if request.deep { catalog.ripple(named, &[]).specs } else { Vec::new() };
-            catalog.with_dependencies(named.iter().copied().chain(downstream.into_iter().map(|(index, _)| index)))
-        });
+        let in_scope = scope_of(catalog, request, named);
         let findings = survey.findings_by_spec();
         // For each spec, the nearest jobs at or above it.
         let mut nearest = vec![BTreeSet::new(); catalog.specs.len()];
@@ -73,14 +86,20 @@ impl Plan {
             let (spec, findings) = (&catalog.specs[index], &findings[index]);
             let sources = spec.dependencies.iter().copied().chain(catalog.strategy_sources(index));
             nearest[index] = sources.flat_map(|source| nearest[source].iter().copied()).collect();
-            if in_scope.as_ref().is_some_and(|in_scope| !in_scope[index]) {
+            if !in_scope[index] {
                 continue;
             }
             let is_named = named.is_some_and(|named| named.contains(&index)) && !request.resume;
             let is_asked_for =
                 (request.refactor && is_named) || (request.regenerate_tests && (is_named || named.is_none()));
-            let mut job = Job::new(spec, nearest[index].iter().copied().collect(), is_asked_for);
-            match Standing::of(survey, spec, findings) {
+            // A dependent that is amended in the same run has just been reviewed.
+            let amendment = amendments.iter().find(|amendment| amendment.spec == spec.path).map(|&amendment| {
+                let others =
+                    amendment.dependents.iter().filter(|spec| amendments.iter().all(|other| other.spec != **spec));
+                Amendment { dependents: others.cloned().collect(), ..amendment.clone() }
+            });
+            let mut job = Job::new(spec, nearest[index].iter().copied().collect(), is_asked_for, amendment);
+            match Standing::of(survey, spec, findings, job.takes_over()) {
                 Standing::Blocked(reason) => job.stage = Stage::Failed(reason),
                 Standing::Unmanaged(note) => {
                     self.notes.push(note);
@@ -89,9 +108,6 @@ impl Plan {
                 Standing::Current if !is_asked_for => continue,
                 Standing::Current | Standing::OutOfDate => {}
             }
-            let unapplied =
-                findings.iter().flat_map(|finding| &finding.notes).filter(|note| note.contains("pending change"));
-            self.notes.extend(unapplied.map(|note| format!("Not applied; write it into {} first: {note}", spec.path)));
             nearest[index] = BTreeSet::from([self.jobs.len()]);
             self.jobs.push(job);
         }
@@ -118,24 +134,39 @@ impl Plan {
     }
 
     /// Another open run that has yet to finish with one of these specs.
-    fn rival(&self, context: &Context<'_>, open: &[Summary]) -> Option<String> {
-        let own: BTreeSet<&RepoPath> = self.jobs.iter().map(|job| &job.spec).collect();
-        open.iter().filter_map(|run| Run::<Self>::load(context.project, &run.id).ok()).find_map(|run| {
-            let shared = run.plan.jobs.iter().find(|job| !job.is_over() && own.contains(&job.spec))?;
-            Some(format!(
-                "Run {id} is still working on {}. Take it up with `/unslop:sync --resume`, or drop it with `unslop-guard run abort --run {id}`.",
-                shared.subject,
-                id = run.id
-            ))
-        })
+    fn rival(&self, context: &Context<'_>) -> Option<String> {
+        let (id, spec) = crate::workflow::busy_specs(context)
+            .into_iter()
+            .find(|(_, spec)| self.jobs.iter().any(|job| job.spec == *spec))?;
+        Some(format!(
+            "Run {id} is still working on {}. Take it up with `/unslop:sync --resume`, or drop it with `unslop-guard run abort --run {id}`.",
+            self.jobs.iter().find(|job| job.spec == spec)?.subject
+        ))
     }
+}
+
+fn scope_of(catalog: &Catalog, request: &Request, named: Option<&[usize]>) -> Vec<bool> {
+    named.map_or_else(
+        || vec![true; catalog.specs.len()],
+        |named| {
+            let downstream = if request.deep { catalog.ripple(named, &[]).specs } else { Vec::new() };
+            catalog.with_dependencies(named.iter().copied().chain(downstream.into_iter().map(|(index, _)| index)))
+        },
+    )
+}
+
+/// Marks the specs that the request reaches.
+pub fn in_scope(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Vec<bool>> {
+    Ok(scope_of(&context.survey()?.catalog, request, named_specs(context, cwd, request)?.as_deref()))
 }
 
 /// The specs that the request names. `None` stands for all.
 fn named_specs(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Option<Vec<usize>>> {
     let (project, survey) = (context.project, context.survey()?);
     if request.resume {
-        let last = Summary::last_finished_id(project).and_then(|id| Run::<Plan>::load(project, &id).ok());
+        let last = Summary::finished(project)
+            .find(|run| !run.is_sequel)
+            .and_then(|run| Run::<Plan>::load(project, &run.id).ok());
         let unfinished =
             last.iter().flat_map(|run| &run.plan.jobs).filter(|job| job.blocks_dependents() || !job.is_over());
         return Ok(Some(unfinished.filter_map(|job| survey.catalog.spec_index(job.spec.as_str())).collect()));
@@ -144,7 +175,7 @@ fn named_specs(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<O
 }
 
 /// What would make the run fail only after its agents were paid for.
-fn obstacle(context: &Context<'_>) -> Option<String> {
+pub fn obstacle(context: &Context<'_>) -> Option<String> {
     let root = context.project.root();
     let Some(command) = context.config.test_command() else {
         return Some(format!(

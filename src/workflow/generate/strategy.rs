@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::facts::read_text;
 use super::work::Work;
 use crate::freshness::stamping;
 use crate::header::hash;
@@ -11,6 +10,7 @@ use crate::run::Context;
 use crate::spec::edit::Editor;
 use crate::spec::front::{Flag, Parts};
 use crate::spec::{Concrete, inherit, names, sections};
+use crate::workflow::facts::read_text;
 
 fn body(text: &str) -> &str {
     Parts::split("", text).map_or(text, |parts| parts.body)

@@ -2,13 +2,13 @@
 
 use bstr::ByteSlice;
 
-use super::overlap;
 use super::work::{Source, Work};
 use crate::project::text::{self, listed};
 use crate::project::yaml;
 use crate::spec::front::Parts;
 use crate::spec::sections;
 use crate::syntax::{self, Symbols, TOP_LEVEL};
+use crate::workflow::overlap;
 
 pub const SCOPE_FORMAT: &str = "A YAML list of the existing symbols that the Builder may change or remove, spelled as in changes.md. \
     A class or type covers its members. New symbols need no entry. Every symbol left out must come back byte for byte, so list \

@@ -51,7 +51,6 @@ pub fn choose(context: &Context<'_>, spec: &Spec, writes_anew: bool) -> Result<V
 
 /// A program is tested in its own language; data and markup in that of the project's test runner.
 fn test_extension<'a>(target: &'a RepoPath, config: &Config) -> &'a str {
-    const PROGRAMS: &str = "py js jsx mjs cjs ts tsx mts rs go rb java kt swift c cpp cs php ex exs lua hs scala dart";
     let command = config.test_command().unwrap_or_default();
     let runners = [
         ("pytest", "py"),
@@ -69,10 +68,10 @@ fn test_extension<'a>(target: &'a RepoPath, config: &Config) -> &'a str {
         ("npx", "js"),
     ];
     match target.extension() {
-        own if PROGRAMS.split(' ').any(|known| known == own) => own,
+        own if names::is_program(target) => own,
         _ => runners
             .into_iter()
-            .find(|(runner, _)| super::overlap::mentions(command, runner))
+            .find(|(runner, _)| crate::workflow::overlap::mentions(command, runner))
             .map_or("sh", |(_, extension)| extension),
     }
 }

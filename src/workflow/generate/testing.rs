@@ -3,7 +3,6 @@
 
 use anyhow::Result;
 
-use super::facts::{self, loose};
 use super::green;
 use super::job::{Review, Stage};
 use super::work::{Code, Work};
@@ -13,6 +12,7 @@ use crate::policy::Role;
 use crate::project::text::{listed, one_line};
 use crate::run::{Context, FileKind, Order, Output, Ticket, checks};
 use crate::syntax;
+use crate::workflow::facts::{self, loose};
 
 pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let mut inputs =

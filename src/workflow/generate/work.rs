@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{self, Gate};
 use super::job::Stage;
-use super::{Settings, discovery, failure, test_paths};
+use super::{Amendment, Settings, discovery, failure, test_paths};
 use crate::freshness::{Finding, State, Survey, stamping};
 use crate::header::{self, Header, Product, hash};
 use crate::project::git::Git;
@@ -23,6 +23,7 @@ pub struct Work {
     /// The spec as the job found it, and with the person's answers written in.
     pub found_spec: String,
     pub spec: String,
+    pub amendment: Option<Amendment>,
     /// The version that the existing code was built from, if git has it.
     pub built_spec: Option<String>,
     /// Why the code is out of date, other than the spec.
@@ -123,11 +124,12 @@ impl Work {
         passed: &[Gate],
         settings: Settings,
         is_asked_for: bool,
+        amendment: Option<Amendment>,
     ) -> Result<Self> {
         let (project, survey) = (context.project, context.survey()?);
         let index = survey.catalog.spec_index(path.as_str()).context("its spec is gone")?;
         let spec = &survey.catalog.specs[index];
-        let found_spec = String::from_utf8(files::read(&project.path(path))?)?;
+        let found_spec = String::from_utf8(survey.snapshot.read(path.as_str())?)?;
         let retained = failure::retained(project, path);
         let promoted = retained.as_ref().map(|kept| kept.promoted.clone()).unwrap_or_default();
         let retained = retained.filter(|kept| kept.found_hash == hash::of(found_spec.as_bytes()));
@@ -136,6 +138,7 @@ impl Work {
             spec_path: path.clone(),
             spec: gates::amended(spec, retained.as_ref().map_or(&found_spec, |kept| &kept.spec), passed)?,
             found_spec,
+            amendment,
             built_spec: None,
             other_causes: Vec::new(),
             sources: Vec::new(),
@@ -181,6 +184,7 @@ impl Work {
             path.clone(),
         ]);
         work.found = replaceable.map(|path| (path.clone(), current_hash(project, &path))).collect();
+        work.found.extend(work.amendment.as_ref().map(|amendment| (path.clone(), amendment.replaces.clone())));
         Ok(work)
     }
 
@@ -266,6 +270,9 @@ impl Work {
         if self.found.get(path) == Some(&current_hash(context.project, path)) {
             return Ok(None);
         }
+        if let Some(amendment) = self.amendment.as_ref().filter(|_| !self.is_committed) {
+            return Ok(Some(amendment.outrun()));
+        }
         let catalog = &context.survey()?.catalog;
         let Some(spec) = catalog.spec_index(path.as_str()).map(|index| &catalog.specs[index]) else {
             return Ok(Some(format!("{path} was moved or deleted while the run was going.")));
@@ -294,6 +301,10 @@ impl Work {
 
     pub fn is_surgical(&self) -> bool {
         self.sources.iter().any(|source| source.is_surgical)
+    }
+
+    pub fn takes_over(&self) -> bool {
+        self.amendment.as_ref().is_some_and(|amendment| amendment.takes_over)
     }
 
     pub fn is_first_build(&self) -> bool {
@@ -355,8 +366,23 @@ impl Work {
         contents.changed.insert(self.spec_path.clone(), Some(self.spec.clone().into_bytes()));
         let copies = context.survey()?.findings_of(&self.spec_path).filter(|finding| finding.state == State::Orphaned);
         contents.changed.extend(copies.filter(|_| code != Code::AsItIs).map(|copy| (copy.path.clone(), None)));
+        for source in self.sources.iter().filter(|_| self.takes_over() && code != Code::AsItIs) {
+            contents.changed.extend(unstamped_copies(context, &source.path)?.into_iter().map(|copy| (copy, None)));
+        }
         Ok(contents)
     }
+}
+
+/// Files such as `build/lib/NAME` and `NAME.old` that hold the same text as a person's file.
+fn unstamped_copies(context: &Context<'_>, original: &RepoPath) -> Result<Vec<RepoPath>> {
+    let snapshot = &context.survey()?.snapshot;
+    let wanted = hash::of(&snapshot.read(original.as_str())?);
+    let namesakes =
+        snapshot.listing.files.iter().filter(|path| *path != original && path.name().contains(original.stem()));
+    Ok(namesakes
+        .filter(|path| snapshot.read(path.as_str()).is_ok_and(|text| hash::of(&text) == wanted))
+        .cloned()
+        .collect())
 }
 
 /// When a change spans a spec and its dependents, their old tests would keep its code from landing, and
@@ -376,7 +402,7 @@ fn deferred_tests(survey: &Survey, index: usize) -> Vec<RepoPath> {
 }
 
 /// Beside the spec, unless the project already keeps it under the target's name.
-fn behaviour_path(survey: &Survey, spec: &Spec) -> RepoPath {
+pub fn behaviour_path(survey: &Survey, spec: &Spec) -> RepoPath {
     let by_target =
         spec.targets.iter().map(|target| target.with_suffix(names::BEHAVIOUR)).find(|path| survey.snapshot.has(path));
     by_target

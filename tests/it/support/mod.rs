@@ -118,7 +118,9 @@ impl Repo {
         std::os::unix::fs::symlink(program, self.home.join("bin").join(name)).unwrap();
     }
 
-    pub fn configure(&self, config: Value) {
+    /// Verification after a build is off unless a test asks for it.
+    pub fn configure(&self, mut config: Value) {
+        config.as_object_mut().into_iter().for_each(|keys| _ = keys.entry("adversarial").or_insert(false.into()));
         self.write(".unslop/config.json", config.to_string());
     }
 

@@ -84,6 +84,8 @@ pub struct Played {
     pub last: Value,
     /// Each ticket in turn, with its brief under `brief` and the text of all its reads under `seen`.
     pub tickets: Vec<Value>,
+    /// Those that were answered.
+    pub questions: Vec<String>,
 }
 
 impl Played {
@@ -182,7 +184,7 @@ impl Repo {
             assert!(played.len() < 100, "the run does not end");
             directive = self.run(&["next"]);
         }
-        Played { last: directive, tickets: played }
+        Played { last: directive, tickets: played, questions: Vec::new() }
     }
 
     /// Gives a `run` command, and plays what follows.
@@ -197,6 +199,25 @@ impl Repo {
     /// Starts a generate, and gives the role's first ticket.
     pub fn ticket_for(&self, role: &str, agents: impl Fn(&str, &Value) -> Option<String>) -> Value {
         only_ticket(&self.play_until(role, self.run(&["start", "generate"]), agents).last, role)
+    }
+
+    /// Like [`Self::play`], giving each answer in turn. An answer is an option, and then any words of the person's.
+    pub fn interview(
+        &self,
+        arguments: &[&str],
+        answers: &[&str],
+        agents: impl Fn(&str, &Value) -> Option<String>,
+    ) -> Played {
+        let mut played = self.play(arguments, &agents);
+        for answer in answers {
+            played.questions.push(played.question().to_owned());
+            let words: Vec<&str> =
+                answer.split_once(' ').map_or(vec![answer], |(option, text)| vec![option, "--text", text]);
+            let more = self.play(&[&["answer"], &words[..]].concat(), &agents);
+            played.tickets.extend(more.tickets);
+            played.last = more.last;
+        }
+        played
     }
 
     pub fn committed_files(&self) -> Vec<String> {

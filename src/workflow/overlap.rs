@@ -33,6 +33,32 @@ pub fn first_shared_line(text: &str, secret: &str, public: &str) -> Option<usize
     passages(text).find(|(passage, _)| forbidden.contains(passage)).map(|(_, line)| line)
 }
 
+fn squeezed(text: &str) -> String {
+    text.replace(char::is_whitespace, "")
+}
+
+/// The numbers of the lines of code that the text repeats, other than declarations and those too short to tell anything.
+pub fn copied_lines(text: &str, code: &str) -> Vec<usize> {
+    const TELLING_LENGTH: usize = 14;
+    const DECLARING: &str =
+        "def class fn pub func function export async type interface struct enum trait impl import from use package >>>";
+    let is_telling = |line: &str| {
+        let first = line.split_whitespace().next().unwrap_or_default();
+        let is_constant = first.len() > 1 && first.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        // Parameters and rows of data end in a comma.
+        line.split_whitespace().count() >= 3
+            && !line.ends_with(',')
+            && !is_constant
+            && !DECLARING.split(' ').any(|word| word == first)
+    };
+    let text = squeezed(text);
+    let lines =
+        code.lines().map(|line| line.trim().trim_start_matches(['#', '/', '*', '"']).trim_end_matches('"').trim());
+    let is_copied =
+        |line: &str| is_telling(line) && squeezed(line).len() >= TELLING_LENGTH && text.contains(&squeezed(line));
+    (1..).zip(lines).filter(|(_, line)| is_copied(line)).map(|(number, _)| number).collect()
+}
+
 /// Whether the text holds the phrase's words in a row.
 pub fn mentions(text: &str, phrase: &str) -> bool {
     flat(text).contains(&flat(phrase))
@@ -55,6 +81,16 @@ mod tests {
         assert_eq!(first_shared_line(text, SECRET, ""), Some(3));
         assert_eq!(first_shared_line(text, SECRET, SECRET), None);
         assert_eq!(first_shared_line("cap it at the upper end", SECRET, ""), None);
+    }
+
+    #[test]
+    fn a_line_of_code_is_found_however_it_is_spaced_and_a_signature_is_free() {
+        let code = "def clamp(value, low, high):\n    # the ends may be swapped here\n    return min(max(value, low), high)\nx = 1\n";
+        assert_eq!(
+            copied_lines("`def clamp(value, low, high):` does `return min(max(value,low),high)`; x = 1", code),
+            [3]
+        );
+        assert_eq!(copied_lines("- the ends may be\n  swapped here", code), [2]);
     }
 
     #[test]

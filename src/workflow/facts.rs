@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::lifecycle::subject::Code;
+use crate::freshness::Survey;
+use crate::policy::Kind;
 use crate::project::yaml::one_or_many;
-use crate::project::{PRINCIPLES_FILE, Project, RepoPath, files, home, text};
+use crate::project::{PRINCIPLES_FILE, Project, RepoPath, SKILLS_DIR, files, home, text};
 use crate::run::{Context, Document, FileKind, Place};
+use crate::spec::Spec;
 use crate::spec::front::Parts;
 
 pub fn read_text(project: &Project, path: impl AsRef<std::path::Path>) -> Option<String> {
@@ -16,6 +20,45 @@ pub fn read_text(project: &Project, path: impl AsRef<std::path::Path>) -> Option
 
 pub fn loose(kind: FileKind, name: &str, about: impl Into<String>, text: Option<String>) -> Document {
     Document { kind, about: about.into(), place: Place::Loose { name: name.to_owned(), text } }
+}
+
+pub fn spec_document(path: &RepoPath, text: &str) -> Document {
+    loose(FileKind::Spec, path.name(), format!("The spec, {path}."), Some(text.to_owned()))
+}
+
+pub fn code_document(code: &Code) -> Document {
+    loose(FileKind::Source, code.path.name(), format!("The code, {}.", code.path), Some(code.text.clone()))
+}
+
+/// The specs that a spec depends on.
+pub fn dependencies(survey: &Survey, spec: &RepoPath) -> Vec<Document> {
+    let specs = &survey.catalog.specs;
+    let own = survey.catalog.spec_index(spec.as_str()).map_or(&[][..], |index| &specs[index].dependencies);
+    let document = |&index: &usize| {
+        let Spec { path, targets, .. } = &specs[index];
+        let about = format!("The spec of {}, which this code may use.", text::listed(targets));
+        Some(loose(
+            FileKind::Spec,
+            path.name(),
+            about,
+            Some(text::decode("", &survey.snapshot.read(path.as_str()).ok()?).ok()?),
+        ))
+    };
+    own.iter().filter_map(document).collect()
+}
+
+pub fn file_names(survey: &Survey, near: &RepoPath) -> Document {
+    /// The list is cut to the nearest.
+    const LISTED_FILES: usize = 2000;
+    let mut names: Vec<&RepoPath> =
+        survey.snapshot.listing.files.iter().filter(|path| Kind::of(path) != Kind::Instructions).collect();
+    let shared_length =
+        |path: &RepoPath| path.as_str().bytes().zip(near.as_str().bytes()).take_while(|(a, b)| a == b).count();
+    names.sort_by_key(|path| std::cmp::Reverse(shared_length(path)));
+    names.truncate(LISTED_FILES);
+    names.sort();
+    let list = names.iter().map(|name| format!("{name}\n")).collect();
+    loose(FileKind::Files, "files.txt", "The names of the project's files.", Some(list))
 }
 
 /// The nearest manifest above the target: its folder and its text.
@@ -28,7 +71,7 @@ fn manifest(project: &Project, target: &RepoPath, name: &str) -> Option<(RepoPat
 /// One line on the target and how a test reaches it, from manifests and names alone.
 pub fn target_line(project: &Project, target: &RepoPath) -> String {
     let import = match target.extension() {
-        "py" => Some(python_module(project, target)),
+        "py" => Some(format!("the Python module `{}`", python_module(project, target))),
         "rs" => rust_path(project, target),
         "go" => Some(go_package(project, target)),
         "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" => node_setup(project, target),
@@ -37,7 +80,7 @@ pub fn target_line(project: &Project, target: &RepoPath) -> String {
     format!("- `{target}`{}", import.map(|import| format!(": {}", text::one_line(&import))).unwrap_or_default())
 }
 
-fn python_module(project: &Project, target: &RepoPath) -> String {
+pub fn python_module(project: &Project, target: &RepoPath) -> String {
     // A `src` folder is an import root only in a project that is installed or configured so.
     let is_packaged =
         ["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| manifest(project, target, name).is_some());
@@ -46,7 +89,7 @@ fn python_module(project: &Project, target: &RepoPath) -> String {
         .rsplit_once("/src/")
         .filter(|_| is_packaged && !project.path("src/__init__.py").exists())
         .map_or(&path[1..], |(_, below)| below);
-    format!("the Python module `{}`", below.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', "."))
+    below.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
 }
 
 fn rust_path(project: &Project, target: &RepoPath) -> Option<String> {
@@ -149,7 +192,7 @@ pub fn guidance(project: &Project, targets: &[RepoPath]) -> Vec<Document> {
     // A user's own skill shadows the project's of the same name, and is only ever advice.
     let personal = home::home().map(|home| (home.join(".config/unslop/skills"), false));
     let mut skills = BTreeMap::new();
-    for (folder, may_bind) in std::iter::once((project.path(".unslop/skills"), true)).chain(personal) {
+    for (folder, may_bind) in std::iter::once((project.path(SKILLS_DIR), true)).chain(personal) {
         let found = files::names_in(&folder).into_iter().filter_map(|name| {
             Some((name.clone(), (read_text(project, folder.join(name).join("SKILL.md"))?, may_bind)))
         });

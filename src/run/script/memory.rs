@@ -1,0 +1,55 @@
+//! What a script has done so far, by the name of each step.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Memory {
+    pub(super) steps: BTreeMap<String, Slot>,
+    /// By job number: the step, and the number that a nested workflow has for the job.
+    routes: Vec<(String, usize)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Slot {
+    Done(Value),
+    Failed(String),
+    Trying(Tries),
+    Nested(Value),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Tries {
+    pub has_ticket: bool,
+    pub failed: u8,
+    pub feedback: Option<String>,
+    /// What the last try wrote to each of its files.
+    pub written: Vec<Option<String>>,
+}
+
+impl Memory {
+    pub(super) fn job_for(&mut self, step: &str, inner: usize) -> usize {
+        self.routes.iter().position(|(known, job)| known == step && *job == inner).unwrap_or_else(|| {
+            self.routes.push((step.to_owned(), inner));
+            self.routes.len() - 1
+        })
+    }
+
+    /// The nested number of a job, if it is this step's.
+    pub(super) fn inner_job(&self, step: &str, job: usize) -> Option<usize> {
+        self.routes.get(job).filter(|(known, _)| known == step).map(|&(_, inner)| inner)
+    }
+
+    /// The states of the nested workflows that are still going.
+    pub fn nested(&self) -> impl Iterator<Item = &Value> {
+        self.steps.values().filter_map(|slot| if let Slot::Nested(state) = slot { Some(state) } else { None })
+    }
+
+    /// Keeps what succeeded, for a run that tries the rest again.
+    pub fn forget_unfinished(&mut self) {
+        self.steps.retain(|_, slot| matches!(slot, Slot::Done(_)));
+    }
+}

@@ -1,0 +1,77 @@
+//! Every workflow by name, with its arguments.
+
+use std::path::Path;
+
+use clap::Parser;
+
+use super::generate::Request;
+use super::lifecycle::{
+    absorb, change, coherence, crystallize, distill, elicit, exude, harden, moving, promote, takeover, weed,
+};
+use crate::run::script::{Flow, Script};
+
+#[derive(Parser)]
+#[command(name = "unslop-guard run start", disable_help_subcommand = true)]
+pub enum Command {
+    /// Build every spec that is new or has changed
+    Generate(Request),
+    /// The same, going on past specs that are blocked
+    Sync(Request),
+    /// Show a file's spec, or draft one
+    Spec(elicit::Arguments),
+    /// Create, amend or review a spec in an interview
+    Elicit(elicit::Arguments),
+    /// Propose a spec for existing code
+    Distill(distill::Arguments),
+    /// Give existing code a spec, and rebuild it from that alone
+    Takeover(takeover::Arguments),
+    /// Record a change, or make it now
+    Change(change::Arguments),
+    /// Find where code and spec differ, and keep hand edits
+    Weed(weed::Arguments),
+    /// Suggest rules that a spec lacks
+    Harden(harden::Arguments),
+    /// Describe the current code in a lasting concrete spec
+    Promote(promote::Arguments),
+    /// Look for contradictions between specs
+    Coherence(coherence::Arguments),
+    /// Merge specs into a unit spec
+    Absorb(absorb::Arguments),
+    /// Split a unit spec
+    Exude(exude::Arguments),
+    /// Propose skills for patterns that recur
+    Crystallize(crystallize::Arguments),
+    /// Rename a managed file with all that belongs to it
+    Move(moving::Arguments),
+}
+
+impl Command {
+    pub fn parse(name: &str, arguments: &[String]) -> Result<Self, clap::Error> {
+        let mut command = Self::try_parse_from(
+            ["unslop-guard run start", name].into_iter().chain(arguments.iter().map(String::as_str)),
+        )?;
+        if let Self::Sync(request) = &mut command {
+            request.is_sync = true;
+        }
+        Ok(command)
+    }
+
+    pub fn play(&self, script: &mut Script<'_>, cwd: &Path) -> Flow<String> {
+        match self {
+            Self::Generate(request) | Self::Sync(request) => change::apply_recorded(script, cwd, request),
+            Self::Spec(arguments) => elicit::spec(script, cwd, arguments),
+            Self::Elicit(arguments) => elicit::play(script, cwd, arguments),
+            Self::Distill(arguments) => distill::play(script, cwd, arguments),
+            Self::Takeover(arguments) => takeover::play(script, cwd, arguments),
+            Self::Change(arguments) => change::play(script, cwd, arguments),
+            Self::Weed(arguments) => weed::play(script, cwd, arguments),
+            Self::Harden(arguments) => harden::play(script, cwd, arguments),
+            Self::Promote(arguments) => promote::play(script, cwd, arguments),
+            Self::Coherence(arguments) => coherence::play(script, cwd, arguments),
+            Self::Absorb(arguments) => absorb::play(script, cwd, arguments),
+            Self::Exude(arguments) => exude::play(script, cwd, arguments),
+            Self::Crystallize(arguments) => crystallize::play(script, cwd, arguments),
+            Self::Move(arguments) => moving::play(script, cwd, arguments),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! A spec that a person has approved and that is not written yet. It lands with its code, or not at all.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::project::{Project, RepoPath};
+use crate::spec::changes;
+use crate::spec::edit::Editor;
+use crate::workflow::changeset::Changeset;
+use crate::workflow::facts::read_text;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Amendment {
+    pub spec: RepoPath,
+    /// The hash of the file that it replaces.
+    pub replaces: Option<String>,
+    pub text: String,
+    /// The specs to flag for review.
+    pub dependents: Vec<RepoPath>,
+    /// The change requests that it answers, by their file.
+    pub requests: Vec<(RepoPath, Vec<String>)>,
+    /// Its targets are a person's files, and may be replaced.
+    pub takes_over: bool,
+}
+
+impl Amendment {
+    /// Whether the spec's changelog has it, as when a run that was partly done is tried again.
+    pub fn has_landed(&self, project: &Project) -> bool {
+        let log = |text: &str| Some(Editor::open("", text.as_bytes()).ok()?.fields().ok()?.spec_changelog);
+        let logs = log(&self.text).zip(read_text(project, &self.spec).as_deref().and_then(log));
+        logs.is_some_and(|(own, now)| own.last().is_some_and(|entry| now.contains(entry)))
+    }
+
+    pub fn outrun(&self) -> String {
+        format!(
+            "{} was changed while its amendment was under way, and was left as it is. Give the command again.",
+            self.spec
+        )
+    }
+
+    /// Adds all that goes with the spec, given the text in which that lands. Gives the specs that were flagged.
+    pub fn accompany(&self, changeset: &mut Changeset<'_>, text: &str) -> Result<Option<String>> {
+        for (path, applied) in &self.requests {
+            if let Some(file) = read_text(changeset.project(), path) {
+                changeset.set(path, changes::without(&file, applied));
+            }
+        }
+        changeset.flag_for_review(&self.dependents, text)
+    }
+}

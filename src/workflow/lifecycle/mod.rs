@@ -1,0 +1,21 @@
+//! The life of a spec: bringing code in, changing it, and keeping the two in step.
+
+pub mod absorb;
+pub mod approval;
+pub mod change;
+pub mod coherence;
+pub mod crystallize;
+pub mod distill;
+pub mod elicit;
+pub mod exude;
+pub mod harden;
+mod imports;
+pub mod interview;
+pub mod moving;
+pub mod promote;
+mod proposal;
+mod regrouping;
+pub mod subject;
+pub mod takeover;
+mod vetting;
+pub mod weed;

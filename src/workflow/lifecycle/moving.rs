@@ -1,0 +1,229 @@
+//! `move`: a managed file gets a new name, and its spec, sidecars, tests and references follow. Nothing is committed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use super::imports::Move;
+use super::subject::Subject;
+use crate::freshness::{Finding, State, stamping};
+use crate::header::Product;
+use crate::project::RepoPath;
+use crate::project::text::{self, listed};
+use crate::run::Context;
+use crate::run::script::{Flow, Script};
+use crate::spec::edit::edited;
+use crate::spec::{Spec, names};
+use crate::workflow::changeset::Changeset;
+use crate::workflow::facts::read_text;
+use crate::workflow::{busy_specs, overlap};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    from: PathBuf,
+    /// The new name, or a folder
+    to: PathBuf,
+}
+
+/// Each file that moves, and where to.
+type Renames = BTreeMap<RepoPath, RepoPath>;
+
+pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
+    let (from, renames): (RepoPath, Renames) = script.once("names", |context| renames(context, cwd, arguments))?;
+    script
+        .land("move", |context| Mover { context, from: &from, renames: &renames }.changeset()?.into_landing(&from))?;
+    let mentions: Vec<RepoPath> = script.once("mentions", |context| importers(context, &from))?;
+    let mut lines: Vec<String> = renames.iter().map(|(old, new)| format!("Moved {old} to {new}")).collect();
+    lines.extend((!mentions.is_empty()).then(|| format!("These may still import the old name: {}", listed(mentions))));
+    Ok(lines.join("\n"))
+}
+
+fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments) -> Result<(RepoPath, Renames)> {
+    let (project, survey) = (context.project, context.survey()?);
+    let (from, is_folder) = (survey.typed_path(cwd, from)?, to.to_string_lossy().ends_with('/'));
+    let to = project.argument(cwd, to)?;
+    let to = if is_folder || project.path(&to).is_dir() { to.child(from.name()) } else { to };
+    let spec = survey.catalog.specs.iter().find(|spec| spec.targets.contains(&from));
+    let spec =
+        spec.with_context(|| format!("no spec manages {from}; name the file itself, or move it with `git mv`"))?;
+    Subject::for_path(context, &spec.path)?;
+    if let Some((run, _)) = busy_specs(context).into_iter().find(|(_, busy)| *busy == spec.path) {
+        bail!("run {run} is still working on {from}");
+    }
+    if let Some(file) = survey.findings_of(&spec.path).find(|file| file.edited) {
+        bail!("{} was edited by hand; /unslop:weed or `unslop-guard stamp` it first", file.path);
+    }
+
+    let is_named_for_it = names::subject(&spec.path) == from;
+    let suffixes = ["", names::CHANGES, names::BEHAVIOUR, names::SPEC, names::CONCRETE];
+    let own = suffixes
+        .into_iter()
+        .take(if is_named_for_it { 5 } else { 3 })
+        .map(|suffix| (from.with_suffix(suffix), to.with_suffix(suffix)));
+    let mut renames: Renames = own.filter(|(old, _)| *old == from || project.path(old).is_file()).collect();
+    for tests in survey.findings_of(&spec.path).filter(|file| file.kind == Product::Tests && spec.targets.len() == 1) {
+        let folder = if tests.path.parent() == from.parent() { to.parent() } else { tests.path.parent() };
+        let name = tests.path.name();
+        let at = name.rfind(&format!("{}.", from.stem())).or_else(|| name.find(from.stem()));
+        let new = folder.child(
+            &at.map_or(name.to_owned(), |at| [&name[..at], to.stem(), &name[at + from.stem().len()..]].concat()),
+        );
+        renames.extend((!project.path(&new).exists()).then(|| (tests.path.clone(), new)));
+    }
+    for new in renames.values() {
+        ensure!(
+            !project.path(new).exists() && survey.finding(new).is_none(),
+            "{new} exists already, or belongs to another spec"
+        );
+    }
+    Ok((from, renames))
+}
+
+struct Mover<'a> {
+    context: &'a Context<'a>,
+    from: &'a RepoPath,
+    renames: &'a Renames,
+}
+
+impl<'a> Mover<'a> {
+    fn new_name<'p>(&'p self, path: &'p RepoPath) -> &'p RepoPath {
+        self.renames.get(path).unwrap_or(path)
+    }
+
+    fn renamed(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Option<Vec<String>> {
+        let paths: Vec<&RepoPath> = paths.into_iter().collect();
+        let is_affected = paths.iter().any(|path| self.renames.contains_key(*path));
+        is_affected.then(|| paths.iter().map(|path| self.new_name(path).as_str().to_owned()).collect())
+    }
+
+    fn changeset(&self) -> Result<Changeset<'a>> {
+        let (survey, mut changeset) = (self.context.survey()?, Changeset::uncommitted(self.context));
+        let mut drafts = self.rewritten_specs(&changeset)?;
+        let is_stamped = |path: &RepoPath| survey.finding(path).is_some_and(|file| file.generated.is_some());
+        for (old, new) in self.renames.iter().filter(|(old, _)| !is_stamped(old) && survey.snapshot.has(old)) {
+            let text = drafts.remove(old).flatten().map_or_else(|| changeset.read(old), Ok)?;
+            drafts.extend([(old.clone(), None), (new.clone(), Some(text))]);
+        }
+        drafts.iter().for_each(|(path, text)| changeset.set(path, text.clone()));
+
+        let moved = self.context.with_drafts(drafts.clone());
+        let after = moved.survey()?;
+        let owner = survey.catalog.spec_for(self.from).context("its spec is gone")?;
+        for (index, (spec, files)) in survey.catalog.specs.iter().zip(survey.findings_by_spec()).enumerate() {
+            let now =
+                after.catalog.spec_index(self.new_name(&spec.path).as_str()).map(|index| &after.catalog.specs[index]);
+            let now = now.with_context(|| format!("{} would be lost", spec.path))?;
+            if let Some(problem) = now.problems.first().filter(|_| spec.problems.is_empty()) {
+                bail!("after the move, {problem}");
+            }
+            let is_rewritten = std::iter::once(&spec.path)
+                .chain(survey.catalog.providers(spec).keys())
+                .any(|path| drafts.contains_key(path));
+            let is_affected = is_rewritten || index == owner || spec.dependencies.contains(&owner);
+            for file in files.into_iter().filter(|file| is_affected && file.generated.is_some() && !file.edited) {
+                let inputs = stamping::inputs(&after.snapshot, &after.catalog, now, file.kind);
+                self.restamp(&mut changeset, file, inputs)?;
+            }
+        }
+        self.renames.iter().for_each(|(old, new)| changeset.keep_mode(old, new));
+        Ok(changeset)
+    }
+
+    /// A file that was fresh stays so, and one that was not does not become so.
+    fn restamp(&self, changeset: &mut Changeset<'_>, file: &Finding, inputs: crate::header::Header) -> Result<()> {
+        let (path, saved) = (self.new_name(&file.path), changeset.read(&file.path)?);
+        let moved = Move { from: self.from, to: self.new_name(self.from) };
+        let text = moved.follow(self.context.project, &Move { from: &file.path, to: path }, &saved);
+        changeset.restamp(file, path, &text, |header| {
+            header.spec = inputs.spec;
+            if file.state == State::Fresh {
+                (header.spec_hash, header.concrete_manifest) = (inputs.spec_hash, inputs.concrete_manifest);
+            }
+        })
+    }
+
+    /// The specs and concrete specs that name a moved file, under their old names.
+    fn rewritten_specs(&self, changeset: &Changeset<'_>) -> Result<BTreeMap<RepoPath, Option<String>>> {
+        let (catalog, mut drafts) = (&self.context.survey()?.catalog, BTreeMap::new());
+        for spec in &catalog.specs {
+            let dependencies = || spec.dependencies.iter().map(|&index| &catalog.specs[index].path);
+            // An entry may be written from the spec's own folder.
+            let is_owner = spec.targets.contains(self.from);
+            let own = is_owner.then(|| dependencies().map(|path| path.as_str().to_owned()).collect::<Vec<_>>());
+            if let Some(paths) = self.renamed(dependencies()).or(own) {
+                let saved = if is_owner { self.retargeted(spec)? } else { changeset.read(&spec.path)? };
+                let text = edited(spec.path.as_str(), &saved, |editor| {
+                    if paths == spec.fields.depends_on { Ok(()) } else { editor.set_paths("depends-on", &paths) }
+                })?;
+                drafts.insert(spec.path.clone(), Some(text));
+            }
+        }
+        for concrete in &catalog.concretes {
+            let source = concrete.source.map(|index| &catalog.specs[index].path);
+            let named = || source.into_iter().chain(&concrete.providers).chain(&concrete.targets);
+            if self.renamed(named()).is_none() {
+                continue;
+            }
+            let text = edited(concrete.path.as_str(), &changeset.read(&concrete.path)?, |editor| {
+                for (key, path) in [("source-spec", source), ("extends", concrete.parent.as_ref())] {
+                    path.map(|path| editor.set(key, &serde_json::to_string(self.new_name(path))?)).transpose()?;
+                }
+                let others = concrete.providers.iter().filter(|path| Some(*path) != concrete.parent.as_ref());
+                editor.set_paths(
+                    "concrete-dependencies",
+                    &others.map(|path| self.new_name(path).as_str().to_owned()).collect::<Vec<_>>(),
+                )?;
+                let targets = editor
+                    .entry_text("targets")?
+                    .map(|entry| text::replace_word(entry, self.from.as_str(), self.new_name(self.from).as_str()));
+                editor.set_entry("targets", &targets.unwrap_or_default())
+            })?;
+            drafts.insert(concrete.path.clone(), Some(text));
+        }
+        Ok(drafts)
+    }
+
+    /// The moved file's spec, naming it in its new place.
+    fn retargeted(&self, spec: &Spec) -> Result<String> {
+        let (subject, to) = (Subject::for_path(self.context, &spec.path)?, self.new_name(self.from));
+        if spec.is_unit() {
+            let [old, new] = [self.from, to].map(|path| format!("`{}`", path.relative_to(&spec.path.parent())));
+            ensure!(subject.text().contains(&old), "{} does not list the file as {old}", spec.path);
+            return Ok(subject.saved(&subject.with_accepted(&subject.text().replace(&old, &new), "move")?));
+        }
+        edited(spec.path.as_str(), subject.found.as_deref().unwrap_or_default(), |editor| {
+            match spec.fields.managed_file.is_some() || !self.renames.contains_key(&spec.path) {
+                true if spec.targets.len() == 1 => editor.set("managed-file", &serde_json::to_string(to)?),
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+/// Programs with an import line that holds the old file's stem.
+fn importers(context: &Context<'_>, old: &RepoPath) -> Result<Vec<RepoPath>> {
+    let imports_it = |line: &str| {
+        let is_import =
+            ["import", "require", "use ", "mod ", "include", "source "].iter().any(|word| line.contains(word));
+        let module = line
+            .trim()
+            .strip_prefix("from ")
+            .and_then(|rest| rest.split_once(" import"))
+            .map_or(line, |(module, _)| module);
+        is_import
+            && !line.contains(&format!(" as {}", old.stem()))
+            && overlap::mentions(module.rsplit("} from").next().unwrap_or(module), old.stem())
+    };
+    let programs = context
+        .survey()?
+        .snapshot
+        .listing
+        .files
+        .iter()
+        .filter(|path| path.extension() == old.extension() || names::is_program(path));
+    Ok(programs
+        .filter(|path| read_text(context.project, path).is_some_and(|text| text.lines().any(imports_it)))
+        .cloned()
+        .collect())
+}

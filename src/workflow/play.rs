@@ -1,0 +1,107 @@
+//! A run whose workflow is a script.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::changeset::Changeset;
+use super::command::Command;
+use crate::project::RepoPath;
+use crate::run::landing::{Landed, Landing, current_hash};
+use crate::run::script::{Answer, Event, Flow, Halt, Memory, Script};
+use crate::run::{Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Play {
+    command: String,
+    arguments: Vec<String>,
+    cwd: PathBuf,
+    pub memory: Memory,
+    /// The files that it has landed.
+    pub touched: BTreeMap<RepoPath, Touch>,
+    /// Those of the landing under way, with their text if an abort must restore it.
+    landing: Vec<(RepoPath, Option<String>)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Touch {
+    before: Option<String>,
+    hash_after: Option<String>,
+}
+
+impl Play {
+    pub fn new(command: &str, arguments: &[String], cwd: PathBuf) -> Self {
+        let (command, arguments) = (command.to_owned(), arguments.to_vec());
+        Self { command, arguments, cwd, memory: Memory::default(), touched: BTreeMap::new(), landing: Vec::new() }
+    }
+
+    fn is_reversible(&self) -> bool {
+        self.command == "takeover"
+    }
+
+    fn replay(&mut self, context: &Context<'_>, event: &Event<'_>) -> Result<Flow<String>> {
+        let command = Command::parse(&self.command, &self.arguments)?;
+        Ok(command.play(&mut Script::new(context, &mut self.memory, event), &self.cwd))
+    }
+
+    fn deliver(&mut self, context: &Context<'_>, event: &Event<'_>) -> Result<Option<String>> {
+        match self.replay(context, event)? {
+            Err(Halt::Handled(complaint)) => Ok(complaint),
+            Err(Halt::Failed(reason)) => bail!(reason),
+            _ => bail!("no step of the run was waiting for this; `unslop-guard run abort` drops the run"),
+        }
+    }
+}
+
+impl Workflow for Play {
+    fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>> {
+        let step = match self.replay(context, &Event::Next { may_ask })? {
+            Ok(summary) => Step::Finish(Outcome::Done(summary)),
+            Err(Halt::Failed(reason)) => Step::Finish(Outcome::Failed(reason)),
+            Err(Halt::Needs(step)) => *step,
+            Err(Halt::Waits | Halt::Handled(_)) => return Ok(None),
+        };
+        if let Step::Land(landing) = &step {
+            let text = |path| self.is_reversible().then(|| std::fs::read_to_string(context.project.path(path)).ok())?;
+            self.landing = landing.paths().map(|path| (path.clone(), text(path))).collect();
+        }
+        Ok(Some(step))
+    }
+
+    fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>> {
+        self.deliver(context, &Event::Handed(ticket))
+    }
+
+    fn answer(
+        &mut self,
+        context: &Context<'_>,
+        checkpoint: &Checkpoint,
+        option: &str,
+        text: Option<&str>,
+    ) -> Result<()> {
+        let answer = Answer { option: option.to_owned(), text: text.map(str::to_owned) };
+        self.deliver(context, &Event::Answered(checkpoint, answer)).map(drop)
+    }
+
+    fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {
+        for (path, before) in std::mem::take(&mut self.landing).into_iter().filter(|_| result.refusal.is_none()) {
+            let hash_after = current_hash(context.project, &path);
+            self.touched.entry(path).or_insert(Touch { before, hash_after: None }).hash_after = hash_after;
+        }
+        self.deliver(context, &Event::Landed(job, result)).map(drop)
+    }
+
+    fn reversal(&mut self, context: &Context<'_>) -> Result<Option<Landing>> {
+        if !self.is_reversible() || self.touched.is_empty() {
+            return Ok(None);
+        }
+        self.memory = Memory::default();
+        let mut changeset = Changeset::committed(context, "Undo an aborted takeover", "");
+        for (path, touch) in std::mem::take(&mut self.touched) {
+            changeset.replace(&path, touch.before, touch.hash_after);
+        }
+        changeset.into_landing("the takeover")
+    }
+}

@@ -1,0 +1,149 @@
+//! `change` and `weed`: keeping a spec and its code in step.
+
+use serde_json::Value;
+
+use crate::support::play::{except, script, text};
+use crate::support::{Repo, assert_has, assert_lacks};
+
+const AMENDED: &str = "It prints its name, quietly.\n";
+
+fn built(entries: &[&str]) -> Repo {
+    let repo = Repo::for_scripts(entries);
+    repo.generate(script).done();
+    repo
+}
+
+fn amending(kind: &str, ticket: &Value) -> Option<String> {
+    match kind {
+        "spec" => Some(AMENDED.to_owned()),
+        "source" => Some(format!("echo {} # quietly\n", text(ticket, "subject"))),
+        _ => script(kind, ticket),
+    }
+}
+
+#[test]
+fn a_tactical_change_takes_one_approval_and_lands_in_one_commit() {
+    let repo = built(&["a", "b:a"]);
+    let played =
+        repo.interview(&["start", "change", "a.sh", "Be", "quiet. ASKWORD", "--tactical"], &["approve"], amending);
+    assert_has(played.done(), "flagged needs-review: b.sh.spec.md");
+    assert_eq!(played.roles(), ["architect", "archaeologist", "mason", "builder"]);
+    ["will need review: b.sh.spec.md", "+It prints its name, quietly."]
+        .iter()
+        .for_each(|part| assert_has(&played.questions[0], part));
+    assert_lacks(played.shown_to("architect"), "echo a.sh");
+    ["archaeologist", "mason", "builder"].iter().for_each(|role| assert_lacks(played.shown_to(role), "ASKWORD"));
+    assert_eq!(repo.committed_files(), ["a.sh", "a.sh.spec.md", "b.sh.spec.md", "tests/test_a.sh"]);
+    assert_eq!((repo.state("a.sh"), repo.git(&["status", "--porcelain"])), ("fresh".into(), String::new()));
+    assert_has(repo.read("a.sh.spec.md"), "operation: change-tactical");
+    assert_has(repo.generate(script).question(), "b.sh.spec.md needs review");
+}
+
+#[test]
+fn a_change_whose_build_fails_leaves_the_spec_alone_and_resumes_without_asking_again() {
+    let repo = built(&["a"]);
+    let before = repo.read("a.sh.spec.md");
+    repo.interview(
+        &["start", "change", "a.sh", "Quiet", "--tactical"],
+        &["approve"],
+        except(amending, "source", "false\n"),
+    )
+    .failed();
+    assert_eq!((repo.read("a.sh.spec.md"), repo.git(&["status", "--porcelain"])), (before, String::new()));
+    assert_eq!(repo.play(&["start", "sync", "--resume"], amending).roles(), ["archaeologist", "mason", "builder"]);
+    assert!(repo.read("a.sh.spec.md").ends_with(AMENDED) && repo.state("a.sh") == "fresh");
+}
+
+#[test]
+fn a_spec_that_is_edited_after_its_amendment_was_drafted_is_not_overwritten() {
+    for answers in [&[][..], &["approve"]] {
+        let repo = built(&["a"]);
+        repo.play(&["start", "change", "a.sh", "Quiet", "--tactical"], amending).question();
+        answers.iter().for_each(|answer| drop(repo.run(&["answer", answer])));
+        repo.append("a.sh.spec.md", "MINE\n");
+        let played = repo.play(if answers.is_empty() { &["answer", "approve"] } else { &["status"] }, amending);
+        assert_has(played.failed(), "while its amendment was under way");
+        assert!(repo.read("a.sh.spec.md").ends_with("MINE\n"));
+    }
+}
+
+#[test]
+fn a_recorded_change_waits_for_the_next_build() {
+    let repo = built(&["a", "b:a"]);
+    let recorded = repo.play(&["start", "change", "a.sh.spec.md", "Be quiet. ASKWORD"], script);
+    assert!(recorded.roles().is_empty() && recorded.done().contains("will need review: b.sh.spec.md"));
+    assert_has(repo.row("a.sh")["notes"].to_string(), "1 pending change");
+    assert_has(repo.play(&["start", "generate", "--dry-run"], script).done(), "a.sh.spec.md has recorded changes");
+
+    assert_has(
+        repo.interview(&["start", "generate"], &["reject"], amending).done(),
+        "its request stays in a.sh.change.md",
+    );
+    let played = repo.interview(&["start", "generate"], &["approve"], amending);
+    assert_has(played.shown_to("architect"), "ASKWORD");
+    assert_has(repo.read("a.sh.spec.md"), "operation: change-pending");
+    assert_eq!(
+        (repo.has("a.sh.change.md"), repo.state("a.sh"), repo.git(&["status", "--porcelain"])),
+        (false, "fresh".into(), String::new())
+    );
+}
+
+#[test]
+fn a_change_is_refused_where_it_would_lose_work_or_mean_nothing() {
+    let repo = built(&["a"]);
+    let refusal =
+        |arguments: &[&str]| repo.play(&[&["start", "change"], arguments].concat(), |_, _| None).failed().to_owned();
+    assert_has(refusal(&["other.sh", "x"]), "has no spec");
+    assert_has(refusal(&["a.sh", "x", "--tactical"]), "The draft is unchanged");
+    repo.append("a.sh", "# mine\n");
+    assert_has(refusal(&["a.sh", "x", "--tactical"]), "a.sh is modified");
+    repo.append("a.sh.spec.md", "More.\n");
+    assert_has(refusal(&["a.sh", "x"]), "a.sh is conflict");
+    assert_eq!(repo.guard(&["run", "start", "change", "a.sh"]).code, 2);
+}
+
+const FINDINGS: &str = "- {kind: spec-behind, title: Warning, observation: It warns., rule: It prints its name and warns., replaces: It prints its name.}\n\
+    - {kind: code-drifted, title: Status, observation: It ends with 3., rule: It ends with status 3.}\n";
+
+#[test]
+fn weed_folds_a_hand_edit_into_the_spec_and_the_tests_catch_up() {
+    let repo = built(&["a", "b"]);
+    assert_has(repo.play(&["start", "weed"], script).done(), "No file was edited");
+    repo.append("a.sh", "echo HANDWORD >&2\n");
+    let played = repo.interview(&["start", "weed"], &["fold", "fold"], except(script, "report", FINDINGS));
+    played.done();
+    assert_eq!(played.roles(), ["archaeologist", "archaeologist", "mason"]);
+    assert_has(text(&played.tickets[0], "seen"), "+echo HANDWORD");
+    assert_lacks(played.shown_to("archaeologist") + &played.shown_to("mason"), "HANDWORD");
+    assert!(
+        repo.read("a.sh.spec.md")
+            .ends_with("It prints its name and warns.\n\n## Discovered Requirements\n- It ends with status 3.\n")
+    );
+    assert_has(repo.git(&["show", "HEAD:a.sh"]), "HANDWORD");
+    assert_eq!((repo.guard(&["check"]).code, repo.git(&["status", "--porcelain"])), (0, String::new()));
+}
+
+#[test]
+fn weed_keeps_no_edit_that_the_person_has_not_accepted() {
+    let repo = built(&["a"]);
+    repo.append("a.sh", "# HANDWORD\n");
+    assert_has(
+        repo.interview(&["start", "weed"], &["rebuild", "skip"], except(script, "report", FINDINGS)).done(),
+        "--force",
+    );
+    repo.interview(&["start", "weed"], &["skip"], except(script, "report", "[]")).done();
+    assert_eq!(repo.state("a.sh"), "modified");
+    let vague = FINDINGS.replace("replaces: It prints its name.", "replaces: Not there");
+    assert_has(repo.play(&["start", "weed"], except(script, "report", &vague)).failed(), "occurs 0 times");
+    repo.interview(&["start", "weed"], &["keep"], except(script, "report", "findings: []")).done();
+    assert_eq!(repo.guard(&["check"]).code, 0);
+
+    repo.replace(
+        "a.sh.spec.md",
+        "depends-on",
+        "constitutional-overrides: [{principle: No globals, rationale: x}]\ndepends-on",
+    );
+    let played = repo.interview(&["start", "weed", "--all"], &["skip", "rebuild"], except(script, "report", FINDINGS));
+    assert_has(played.done(), "overrides \"No globals\", which is no longer among the principles");
+    assert_has(repo.read("a.sh.change.md"), "It ends with status 3.");
+}
