@@ -1,8 +1,10 @@
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::freshness::State;
+use crate::mutation::Shard;
 
 /// Holds coding agents inside their information boundaries while they derive tests and code from specs.
 #[derive(Parser)]
@@ -79,6 +81,8 @@ pub enum Command {
         #[arg(long, default_value = "text")]
         format: Plain,
     },
+    /// Put small faults into a file, and show those that its tests miss
+    Mutate(Mutate),
     /// Start or move on a run; each step prints one directive as JSON
     Run {
         /// Which run, when several are open
@@ -160,6 +164,29 @@ pub struct StatusArguments {
     /// Show each hand edit as a diff
     #[arg(long)]
     pub diff: bool,
+}
+
+#[derive(Args)]
+pub struct Mutate {
+    /// A Python, JavaScript, TypeScript, Rust or Go file
+    pub file: PathBuf,
+    /// How many mutants to run, or 0 for all [default: mutation_budget, which is 20 unless set]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<usize>,
+    /// How many to run at once [default: one for each core, and at most 2 for Rust and Go]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// Run only the Ith of N equal parts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// The command that runs the tests [default: the configured one, or else detected]
+    #[arg(long, value_name = "COMMAND")]
+    pub test_command: Option<String>,
+    /// Start the test command anew for each mutant, even if it is pytest
+    #[arg(long)]
+    pub plain: bool,
+    #[arg(long, default_value = "text")]
+    pub format: Plain,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod arguments;
 mod freshness;
 mod graphs;
 mod guard;
+mod mutate;
 mod runs;
 
 use std::io::{self, BufWriter, Write};
@@ -107,6 +108,7 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
         Command::Order { specs, format } => graphs::order(console, &specs, format)?,
         Command::Explain(explain) => guard::explain(console, &explain)?,
         Command::Log { count, format } => guard::log(console, count, format)?,
+        Command::Mutate(arguments) => mutate::mutate(console, arguments)?,
         Command::Run { run, step } => runs::step(console, run.as_deref(), step)?,
         Command::Gate { ticket } => runs::gate(console, &ticket)?,
         Command::Exec { ticket, command } => runs::exec(console, &ticket, &command)?,

@@ -12,16 +12,17 @@ mod test_report;
 mod test_run;
 mod toolchains;
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use kernel::mechanism;
-pub use process::Exit;
+pub use process::{Exit, Running};
 pub use test_report::{Outcome, TestReport};
 
 use crate::project::config::Config;
@@ -55,9 +56,22 @@ pub struct Gate<'a> {
 impl Gate<'_> {
     /// Runs a shell command line, and gives all that it printed.
     pub fn capture(&self, command: &str) -> Result<(Exit, String)> {
+        self.capture_with(command, self.time_limit(), |_| ())
+    }
+
+    /// Like [`Self::capture`], with a time limit and an environment of the caller's choice.
+    pub fn capture_with(
+        &self,
+        line: &str,
+        limit: Duration,
+        adjust: impl FnOnce(&mut Command),
+    ) -> Result<(Exit, String)> {
         std::fs::create_dir_all(&self.site.scratch)?;
         let log = tempfile::tempfile_in(&self.site.scratch)?;
-        let exit = self.run(&["sh".into(), "-c".into(), command.into()], Some(&log))?;
+        let (out, err) = (log.try_clone()?, log.try_clone()?);
+        let running =
+            self.start(&through_shell(line), |command| adjust(command.stdin(Stdio::null()).stdout(out).stderr(err)))?;
+        let exit = running.wait(limit)?;
         let output = String::from_utf8_lossy(&read_end(log)?).into_owned();
         Ok((exit, anstream::adapter::strip_str(&output).to_string()))
     }
@@ -68,27 +82,41 @@ impl Gate<'_> {
             mechanism().is_some(),
             "this kernel cannot confine a command, so `exec` is off; `gate` still runs the tests"
         );
-        match words {
-            [line] => self.run(&["sh".into(), "-c".into(), line.clone()], None),
-            _ => self.run(words, None),
-        }
+        let running = match words {
+            [line] => self.start(&through_shell(line), |_| ()),
+            _ => self.start(words, |_| ()),
+        };
+        running?.wait(self.time_limit())
     }
 
-    fn run(&self, words: &[String], log: Option<&File>) -> Result<Exit> {
+    /// Starts a program. `adjust` has the last word on its environment and streams.
+    pub fn start(&self, words: &[String], adjust: impl FnOnce(&mut Command)) -> Result<Running> {
         std::fs::create_dir_all(self.site.scratch.join("tmp"))?;
         let group = process::Group::start()?;
         let reach = Reach::of(self);
         let mut command = kernel::command(&reach, words);
         command.current_dir(&self.site.root);
         environment::prepare(&mut command, self)?;
-        if let Some(log) = log {
-            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-        }
-        let limit = Duration::from_secs(self.config.test_timeout.max(1));
+        adjust(&mut command);
         group
-            .run(command, limit, |command| kernel::spawn(&reach, command))
+            .spawn(command, |command| kernel::spawn(&reach, command))
             .with_context(|| format!("cannot run `{}`", words.join(" ")))
     }
+
+    pub fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.config.test_timeout.max(1))
+    }
+}
+
+/// Adds to the end of the value that the command would get.
+pub fn extend_variable(command: &mut Command, name: &str, separator: &str, addition: &OsStr) {
+    let set = command.get_envs().find(|(set, _)| *set == name).map(|(_, value)| value.map(OsStr::to_owned));
+    let old = set.unwrap_or_else(|| std::env::var_os(name)).filter(|old| !old.is_empty());
+    command.env(name, old.map_or(addition.to_owned(), |old| [&old, addition].join(separator.as_ref())));
+}
+
+fn through_shell(line: &str) -> [String; 3] {
+    ["sh", "-c", line].map(String::from)
 }
 
 fn read_end(mut log: File) -> std::io::Result<Vec<u8>> {

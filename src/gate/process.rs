@@ -1,7 +1,7 @@
 //! Running a command so that nothing it starts outlives it, or us.
 
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -34,16 +34,23 @@ impl Group {
         ))
     }
 
-    pub fn run(
-        self,
-        mut command: Command,
-        limit: Duration,
-        spawn: impl FnOnce(&mut Command) -> Result<Child>,
-    ) -> Result<Exit> {
+    pub fn spawn(self, mut command: Command, spawn: impl FnOnce(&mut Command) -> Result<Child>) -> Result<Running> {
         let mut child = spawn(command.process_group(self.0.id().cast_signed()))?;
-        let (sender, receiver) = mpsc::channel();
+        let (sender, status) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()));
-        Ok(match receiver.recv_timeout(limit) {
+        Ok(Running { status, _group: self })
+    }
+}
+
+/// A command and all that it has started. Dropping this ends them.
+pub struct Running {
+    status: mpsc::Receiver<std::io::Result<ExitStatus>>,
+    _group: Group,
+}
+
+impl Running {
+    pub fn wait(self, limit: Duration) -> Result<Exit> {
+        Ok(match self.status.recv_timeout(limit) {
             Ok(status) => status?.code().map_or(Exit::Signalled, Exit::Code),
             Err(_) => Exit::TimedOut,
         })

@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod diagram;
 pub mod findings;
 pub mod graph;
+pub mod mutants;
 pub mod ripple;
 pub mod status;
 mod style;

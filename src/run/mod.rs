@@ -11,6 +11,7 @@ mod directive;
 mod engine;
 mod journal;
 pub mod landing;
+pub mod mutating;
 pub mod refusals;
 pub mod script;
 mod state;

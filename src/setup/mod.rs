@@ -1,6 +1,6 @@
 //! Setting a project up, and proving that the guard is live in it.
 
-mod detect;
+pub mod detect;
 pub mod doctor;
 pub mod init;
 pub mod plugin;

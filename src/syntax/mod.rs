@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use tree_sitter::{Language, Node, Parser, Tree};
 
 pub use declared_tests::declared_tests;
-pub use symbols::{Symbols, TOP_LEVEL};
+pub use symbols::{Symbols, TOP_LEVEL, symbol_at};
 
 use crate::project::{RepoPath, yaml};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use super::bindings::bound_names;
 
@@ -85,6 +85,19 @@ impl Symbols {
             }
         }
     }
+}
+
+/// The name that [`Symbols`] gives to the declaration around a byte.
+pub fn symbol_at(tree: &Tree, text: &str, offset: usize) -> Option<String> {
+    let (mut names, mut body) = (Vec::new(), Some(tree.root_node()));
+    while let Some(node) =
+        body.and_then(|body| body.first_named_child_for_byte(offset)).filter(|node| node.start_byte() <= offset)
+    {
+        let declaration = unwrapped(node);
+        names.extend(name(declaration, text));
+        body = members(declaration).filter(|_| names.len() <= MAX_DEPTH);
+    }
+    (!names.is_empty()).then(|| names.join("."))
 }
 
 fn is_import(node: Node<'_>, text: &str) -> bool {
