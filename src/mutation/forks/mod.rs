@@ -92,15 +92,25 @@ impl<'a> Forker<'a> {
         })
     }
 
-    fn fork(&mut self, text: &str, request: Request<'_>, limit: Duration) -> Result<Outcome> {
-        if self.server.as_ref().is_none_or(|server| server.halt < self.halt) {
+    /// Brings a server to the wanted halt, or else to the first one, whose forks suit any mutant.
+    fn prepare(&mut self) -> Result<()> {
+        if self.server.is_none() {
             self.station.put(self.station.trial.text)?;
-            let server =
-                self.server.take().map_or_else(|| Server::start(&self.station, self.call), |old| Ok(Some(old)))?;
-            let limit = self.station.gate().time_limit();
-            self.server =
-                server.and_then(|server| if server.halt < self.halt { server.advance(limit) } else { Some(server) });
+            self.server = Server::start(&self.station, self.call)?;
         }
+        if let Some(server) = self.server.take_if(|server| server.halt < self.halt) {
+            self.station.put(self.station.trial.text)?;
+            self.server = server.advance(self.station.gate().time_limit());
+            if self.server.is_none() {
+                self.halt = Halt::Load;
+                return self.prepare();
+            }
+        }
+        Ok(())
+    }
+
+    fn fork(&mut self, text: &str, request: Request<'_>, limit: Duration) -> Result<Outcome> {
+        self.prepare()?;
         self.station.put(text)?;
         let outcome = self.server.as_mut().map_or(Outcome::Unsure, |server| server.fork(request, limit));
         self.server.take_if(|_| matches!(outcome, Outcome::TimedOut | Outcome::Unsure));

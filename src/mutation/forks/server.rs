@@ -14,7 +14,12 @@ use crate::gate::{Running, extend_variable};
 use crate::mutation::station::{Station, tune};
 use crate::project::files;
 
-const PLUGIN: &str = include_str!("unslop_forks.py");
+const PLUGIN: [(&str, &str); 4] = [
+    ("unslop_direct.py", include_str!("unslop_direct.py")),
+    ("unslop_forks.py", include_str!("unslop_forks.py")),
+    ("unslop_survey.py", include_str!("unslop_survey.py")),
+    ("unslop_swap.py", include_str!("unslop_swap.py")),
+];
 const MAX_MESSAGE_BYTES: u64 = 256 << 20;
 
 /// Where the process stands.
@@ -63,7 +68,7 @@ impl Server {
     pub fn start(station: &Station<'_>, call: &super::Call) -> Result<Option<Self>> {
         let folder = station.site.scratch.join("forks");
         files::remove(&folder)?;
-        files::create(&folder.join("unslop_forks.py"), PLUGIN.as_bytes())?;
+        PLUGIN.iter().try_for_each(|(name, source)| files::create(&folder.join(name), source.as_bytes()))?;
         let extend = |word: &String| match word.starts_with("PYTHONPATH=") {
             true => format!("{word}:{}", folder.display()),
             false => word.clone(),

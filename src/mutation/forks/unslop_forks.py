@@ -9,9 +9,7 @@ from __future__ import annotations
 
 import ast
 import atexit
-import builtins
 import gc
-import itertools
 import json
 import os
 import random
@@ -19,81 +17,21 @@ import sys
 import threading
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
-from typing import Any, Iterator, NoReturn  # noqa: UP035
+from types import CodeType
+from typing import Any, NoReturn
 
 import pytest
+import unslop_direct
+import unslop_swap
+from unslop_survey import ANYTHING, Survey
 
 TARGET = os.environ.pop("UNSLOP_MUTATED", "")
-PROBE = "_unslop_reached"
 SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn"}
-# In place of a statement's number: the file was used in a way that no probe sees.
-ANYTHING = -1
-# In place of a test's number: before the first one.
-BEFORE_TESTS = -1
 
 
 def is_target(path: object) -> bool:
     name = os.fsdecode(path) if isinstance(path, (str, bytes, os.PathLike)) else ""
     return os.path.basename(name) == os.path.basename(TARGET) and os.path.realpath(name) == TARGET
-
-
-def nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested(constant)
-
-
-def by_place(module: CodeType) -> dict[tuple[str, int], list[CodeType]]:
-    places: dict[tuple[str, int], list[CodeType]] = {}
-    for code in nested(module):
-        places.setdefault((code.co_name, code.co_firstlineno), []).append(code)
-    return places
-
-
-class Survey:
-    """Notes which tests reach which of the file's statements, by a probe before each."""
-
-    def __init__(self) -> None:
-        self.source = Path(TARGET).read_bytes()
-        self.tests: list[dict[str, Any]] = []
-        self.running = BEFORE_TESTS
-        self.reachers: dict[int, set[int]] = {ANYTHING: set()}
-        self.ranges: list[tuple[int, int]] = []
-        self.is_loaded = False
-        self.tree = ast.parse(self.source)
-        self.add_probes()
-        setattr(builtins, PROBE, self.reach)
-
-    def reach(self, statement: int) -> None:
-        self.reachers[statement].add(self.running)
-
-    def add_probes(self) -> None:
-        line_starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in self.source.split(b"\n"))]
-        for node in list(ast.walk(self.tree)):
-            for field, body in ast.iter_fields(node):
-                if isinstance(body, list) and body and isinstance(body[0], ast.stmt):
-                    setattr(node, field, [part for statement in body for part in self.probed(statement, line_starts)])
-        ast.fix_missing_locations(self.tree)
-
-    def probed(self, statement: Any, line_starts: list[int]) -> list[ast.stmt]:
-        is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-        if is_docstring or getattr(statement, "module", None) == "__future__":
-            return [statement]
-        number = len(self.ranges)
-        start, end = line_starts[statement.lineno], line_starts[statement.end_lineno]
-        self.ranges.append((start + statement.col_offset, end + statement.end_col_offset))
-        self.reachers[number] = set()
-        probe = ast.Expr(ast.Call(ast.Name(PROBE, ast.Load()), [ast.Constant(number)], []))
-        return [ast.copy_location(probe, statement), statement]
-
-    def findings(self) -> dict[str, Any]:
-        statements = [
-            {"range": {"start": start, "end": end}, "reachers": sorted(self.reachers[number] | self.reachers[ANYTHING])}
-            for number, (start, end) in enumerate(self.ranges)
-        ]
-        return {"tests": self.tests, "statements": statements}
 
 
 class Server:
@@ -107,6 +45,8 @@ class Server:
         self.survey: Survey | None = None
         self.has_failed = False
         self.has_halted = False
+        self.is_stock = False
+        self.has_fixtures = False
         files = (getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.copy().values())
         self.is_used_unseen = any(map(is_target, files))
         self.loaded: list[CodeType] = []
@@ -138,7 +78,7 @@ class Server:
                 # Python reseeds after a fork, which would undo a seed that conftest.py has set.
                 random.setstate(chance)
                 self.wanted = request["tests"]
-                self.survey = Survey() if request["is_survey"] else None
+                self.survey = Survey(Path(TARGET).read_bytes()) if request["is_survey"] else None
                 return request
             self.say({"ended": os.waitpid(child, 0)[1] == 0})
         os._exit(0)
@@ -165,42 +105,25 @@ class Server:
             if self.survey:
                 self.survey.reach(ANYTHING)
 
-    def live_functions(self) -> list[FunctionType] | None:
-        """`None` if some of the file's code cannot be swapped: it is suspended in a generator, or was rebuilt."""
-        filenames = {module.co_filename for module in self.loaded}
-        known = {id(code) for module in self.loaded for code in nested(module)}
-        suspended = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
-        things = gc.get_objects()
-        frames = (getattr(thing, suspended[type(thing)]) for thing in things if type(thing) in suspended)
-        if any(frame and frame.f_code.co_filename in filenames for frame in frames):
-            return None
-        functions = [f for f in things if type(f) is FunctionType and f.__code__.co_filename in filenames]
-        return functions if all(id(function.__code__) in known for function in functions) else None
-
-    def swap_code(self, functions: list[FunctionType], line: int) -> None:
-        """Functions below the mutated line are as they were, and those above it start where they did."""
-        for module in self.loaded:
-            old, new = by_place(module), by_place(self.compiled(Path(TARGET).read_bytes(), module.co_filename))
-            for function in functions:
-                place = (function.__code__.co_name, function.__code__.co_firstlineno)
-                for position, code in enumerate(old.get(place, [])):
-                    if code is function.__code__ and code.co_firstlineno <= line:
-                        if (
-                            len(new.get(place, [])) != len(old[place])
-                            or new[place][position].co_freevars != code.co_freevars
-                        ):
-                            self.give_up()
-                        function.__code__ = new[place][position]
+    def halt_before_tests(self) -> None:
+        functions = unslop_swap.live_functions(self.loaded)
+        if functions is None:
+            self.give_up()
+        request = self.halt("tests")
+        if not (request and request["line"]):
+            return
+        for original in self.loaded:
+            mutant = self.compiled(Path(TARGET).read_bytes(), original.co_filename)
+            if not unslop_swap.swap(functions, original, mutant, request["line"]):
+                self.give_up()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         if session.config.pluginmanager.has_plugin("dsession"):
             self.give_up()
+        self.is_stock = unslop_direct.is_stock(session.config)
         if not self.is_fork:
-            functions = self.live_functions()
-            request = self.halt("tests")
-            if request and request["line"]:
-                self.swap_code(self.give_up() if functions is None else functions, request["line"])
+            self.halt_before_tests()
         if self.wanted is not None:
             items = {item.nodeid: item for item in session.items}
             session.items = [items[name] for name in self.wanted if name in items]
@@ -213,15 +136,33 @@ class Server:
         own = f"{collector.nodeid}::{name}"
         return None if any(test.startswith(own) for test in self.wanted) else []
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        arguments = unslop_direct.arguments_of(item) if self.is_stock and not self.survey else None
+        if arguments is None:
+            self.has_fixtures = True
+            return None
+        if not unslop_direct.passes(item, arguments, nextitem):
+            self.fail(item.nodeid)
+            item.session.shouldfail = True
+        # With no fixture to tear down, the rest of the session would only write reports.
+        if not self.has_fixtures and (self.has_failed or (self.wanted is not None and nextitem is None)):
+            self.leave()
+        return True
+
+    def fail(self, test: str) -> None:
+        if not self.has_failed:
+            self.has_failed = True
+            self.say({"failed": test})
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if self.survey:
             self.survey.running = len(self.survey.tests)
             self.survey.tests.append({"name": nodeid, "seconds": 0.0, "has_passed": False})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.failed and not self.has_failed:
-            self.has_failed = True
-            self.say({"failed": report.nodeid})
+        if report.failed:
+            self.fail(report.nodeid)
         if self.survey:
             self.survey.tests[-1]["seconds"] += report.duration
             self.survey.tests[-1]["has_passed"] |= report.passed and report.when == "call"
