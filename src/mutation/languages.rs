@@ -33,7 +33,7 @@ pub struct Language {
     /// Matches a line of the compiler's complaint. `{}` is the file's name.
     pub build_failure: &'static str,
     /// Its compiler uses every core, and each job needs a build cache of its own.
-    pub is_compiled: bool,
+    is_compiled: bool,
 }
 
 /// For a language without a table.
@@ -175,6 +175,10 @@ impl Language {
             .into_iter()
             .find(|known| lists(known.extensions, path.extension()))
     }
+}
+
+pub fn is_compiled(path: &RepoPath) -> bool {
+    Language::of(path).is_some_and(|language| language.is_compiled)
 }
 
 pub fn is_typescript(path: &RepoPath) -> bool {

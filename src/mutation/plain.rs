@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use regex::{Regex, RegexBuilder};
 
-use super::languages::{ANY_BUILD_FAILURE, Language, is_typescript};
+use super::languages::{ANY_BUILD_FAILURE, Language, is_compiled, is_typescript};
 use super::ledger::{Ledger, Runner, in_parallel};
 use super::station::{Station, patience, tune};
 use super::{Mutant, Obstacle, Verdict};
@@ -16,6 +16,9 @@ use crate::syntax;
 
 /// No language loads this.
 const RUINED: &str = ")( ruined, to see whether the tests load this file\n";
+
+/// Added to a mutant's time, because the unmutated file's build comes from the cache.
+const REBUILDING: Duration = Duration::from_secs(15);
 
 struct Plain<'a> {
     station: Station<'a>,
@@ -116,7 +119,8 @@ impl<'a> Plain<'a> {
         self.limit = self.station.gate().time_limit();
         let start = Instant::now();
         let (exit, output) = self.run(self.station.trial.text)?;
-        self.limit = patience(start.elapsed());
+        let allowance = if is_compiled(self.station.trial.path) { REBUILDING } else { Duration::ZERO };
+        self.limit = patience(start.elapsed()) + allowance;
         self.build_failure.take_if(|pattern| exit.is_success() && pattern.is_match(&output));
         Ok(exit.is_success())
     }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use anyhow::{Result, ensure};
 
-use super::languages::Language;
+use super::languages::is_compiled;
 use super::ledger::{Ledger, in_parallel};
 use super::station::{Copier, Station};
 use super::{Mutant, Tally, Verdict, forks, plain};
@@ -79,7 +79,7 @@ impl Trial<'_> {
     fn job_count(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let jobs = match self.jobs {
-            0 if Language::of(self.path).is_some_and(|language| language.is_compiled) => cores.min(COMPILING_JOBS),
+            0 if is_compiled(self.path) => cores.min(COMPILING_JOBS),
             0 => cores,
             chosen => chosen,
         };

@@ -17,6 +17,7 @@ mod graph;
 mod green;
 mod headers;
 mod landing;
+mod mutate;
 mod plugin;
 mod rebuild;
 mod regrouping;

@@ -1,5 +1,6 @@
 //! Which tests reach a mutant, and which of them are likely to kill it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -55,11 +56,16 @@ impl Survey {
     /// The tests to try before the whole suite: those that have killed nearby, other cases of the same
     /// functions, and then the quickest. Together they take at most a quarter of the suite's time.
     pub fn likely_killers(&self, mutant: &Mutant, kills: &[Kill]) -> Vec<&str> {
-        let function = |name: &'_ str| name.find('[').unwrap_or(name.len());
+        let mut distances: HashMap<&str, usize> = HashMap::new();
+        for kill in kills {
+            let distance = kill.line.abs_diff(mutant.line);
+            for name in [&kill.test, function_of(&kill.test)] {
+                distances.entry(name).and_modify(|least| *least = distance.min(*least)).or_insert(distance);
+            }
+        }
         let rank = |test: &Test| {
-            let related =
-                kills.iter().filter(|kill| kill.test[..function(&kill.test)] == test.name[..function(&test.name)]);
-            related.map(|kill| (kill.test != test.name, kill.line.abs_diff(mutant.line))).min()
+            let as_sibling = || Some((true, *distances.get(function_of(&test.name))?));
+            distances.get(test.name.as_str()).map(|&distance| (false, distance)).or_else(as_sibling)
         };
         let reachers = self.reachers(mutant);
         let is_known = reachers.is_some();
@@ -78,4 +84,9 @@ impl Survey {
         };
         ranked.into_iter().map(|(_, test)| test).take_while(has_time).map(|test| test.name.as_str()).collect()
     }
+}
+
+/// A test's name without its parameters.
+fn function_of(test: &str) -> &str {
+    test.split('[').next().unwrap_or(test)
 }

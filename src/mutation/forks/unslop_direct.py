@@ -11,8 +11,10 @@ from typing import Any
 
 import pytest
 
-# A plugin or a conftest.py with one of these takes part in running each test.
-HOOK_STARTS = ("pytest_runtest_", "pytest_pyfunc_", "pytest_fixture_", "pytest_exception_")
+# A plugin or a conftest.py with one of these takes part in running each test, or in ending the session.
+HOOK_STARTS = tuple(
+    f"pytest_{name}" for name in ("runtest", "pyfunc", "fixture", "exception", "sessionfinish", "unconf")
+)
 
 
 class StrictHandler(logging.Handler):

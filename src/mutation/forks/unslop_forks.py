@@ -15,6 +15,7 @@ import os
 import random
 import sys
 import threading
+import warnings
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -136,6 +137,13 @@ class Server:
         own = f"{collector.nodeid}::{name}"
         return None if any(test.startswith(own) for test in self.wanted) else []
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """Likewise for the cases of one function."""
+        if self.wanted is not None:
+            own, wanted = metafunc.definition.nodeid, set(self.wanted)
+            metafunc._calls = [case for case in metafunc._calls if f"{own}[{case.id}]" in wanted] or metafunc._calls
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         arguments = unslop_direct.arguments_of(item) if self.is_stock and not self.survey else None
@@ -145,9 +153,10 @@ class Server:
         if not unslop_direct.passes(item, arguments, nextitem):
             self.fail(item.nodeid)
             item.session.shouldfail = True
-        # With no fixture to tear down, the rest of the session would only write reports.
-        if not self.has_fixtures and (self.has_failed or (self.wanted is not None and nextitem is None)):
-            self.leave()
+        # With no fixture to tear down, the rest of the session would only write reports and raise late warnings.
+        is_over = self.has_failed or (nextitem is None and all(rule[0] != "error" for rule in warnings.filters))
+        if is_over and not self.has_fixtures:
+            os._exit(int(self.has_failed))
         return True
 
     def fail(self, test: str) -> None:
