@@ -46,6 +46,12 @@ pub enum Command {
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
+    /// Rename a managed file, with its spec, sidecars and tests, and mend what refers to them
+    Move {
+        from: String,
+        /// The new name, or a folder
+        to: String,
+    },
     /// Take the stamp off files, so that anyone may edit them
     Release {
         #[arg(required = true)]
@@ -111,7 +117,7 @@ pub enum RunStep {
     /// Start a workflow, or take up the open run that was started the same way
     #[command(disable_help_flag = true)]
     Start {
-        /// `generate` or `sync`
+        /// A slash command's name, such as `generate`
         workflow: String,
         /// The slash command's arguments; `--help` lists them
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -122,7 +128,7 @@ pub enum RunStep {
     /// Answer the open question
     Answer {
         option: String,
-        /// Your own wording for a promoted discovery
+        /// Your own words, for an option that takes them
         #[arg(long, allow_hyphen_values = true)]
         text: Option<String>,
     },
@@ -150,6 +156,15 @@ pub struct Check {
     /// Judge what is staged, and only the files that the commit would affect
     #[arg(long)]
     pub staged: bool,
+    /// Also fail on code whose recorded kill rate is below R, outdated or missing; as in 0.8 or 80%
+    #[arg(long, value_name = "R", value_parser = rate)]
+    pub min_kill_rate: Option<f64>,
+}
+
+fn rate(written: &str) -> Result<f64, &'static str> {
+    let number =
+        written.strip_suffix('%').map_or(written.parse(), |percent| percent.parse().map(|share: f64| share / 100.0));
+    number.ok().filter(|rate| (0.0..=1.0).contains(rate)).ok_or("write a rate from 0 to 1, or a percentage such as 80%")
 }
 
 #[derive(Args)]

@@ -31,7 +31,10 @@ fn write(console: &mut Console, checked: &Checked, format: Format) -> std::io::R
 }
 
 pub fn check(console: &mut Console, arguments: &Check) -> Result<Status> {
-    let (checked, _) = survey(&console.cwd, &arguments.paths, arguments.staged, &arguments.allow)?;
+    let (mut checked, _) = survey(&console.cwd, &arguments.paths, arguments.staged, &arguments.allow)?;
+    if let Some(least) = arguments.min_kill_rate {
+        checked.findings.iter_mut().for_each(|finding| finding.demand_kill_rate(least));
+    }
     write(console, &checked, arguments.format)?;
     Ok(Status::unless(checked.failures().next().is_some()))
 }

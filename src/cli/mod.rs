@@ -102,6 +102,7 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
         Command::Check(check) => freshness::check(console, &check)?,
         Command::Status(status) => freshness::status(console, &status)?,
         Command::Stamp { files } => freshness::stamp(console, &files)?,
+        Command::Move { from, to } => runs::move_file(console, from, to)?,
         Command::Release { files } => freshness::release(console, &files)?,
         Command::Graph(graph) => graphs::graph(console, &graph)?,
         Command::Ripple { specs, format } => graphs::ripple(console, &specs, format)?,

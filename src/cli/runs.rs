@@ -23,27 +23,66 @@ struct Printed<'a> {
     directive: &'a Directive,
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<&'a str>,
-    /// For a conversation that no longer has the command's text in view.
-    instruction: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sequel: Option<&'a str>,
+    /// The one place that tells a conversation how to play a run.
+    instruction: String,
     #[serde(skip_serializing_if = "<[Progress]>::is_empty")]
     files: &'a [Progress],
 }
 
-fn instruction(directive: &Directive) -> &'static str {
+fn instruction(Report { run, directive, sequel }: &Report) -> String {
+    const CALL: &str = "Give each `unslop-guard run` a Bash call of its own, with a timeout of 600000, and follow the `instruction` that it prints.";
+    let run = run.as_deref().unwrap_or_default();
+    let afterwards = sequel.as_ref().map_or("Then stop.".to_owned(), |id| {
+        format!("Then run `unslop-guard run next --run {id}`, which measures the new tests while the user goes on working. {CALL}")
+    });
     match directive {
-        Directive::Dispatch { .. } => {
-            "Start one Agent per ticket, with `agent` as subagent_type and `prompt` as it is. Each time an agent finishes, run `unslop-guard run next`."
+        Directive::Dispatch { .. } => format!(
+            "In one message, call the Agent tool once for each ticket, with `subagent_type` set to its `agent` and `prompt` to its `prompt`. \
+             Add nothing: the guard supplies the brief and the model. Each time an agent finishes, run `unslop-guard run next --run {run}`; \
+             while agents work in the background, end your turn. The binary judges, tests and commits, so do not open the tickets' files, \
+             do their work, or message an agent. {CALL}"
+        ),
+        Directive::Wait => {
+            format!("Agents are working. End your turn, and run `unslop-guard run next --run {run}` when one finishes.")
         }
-        Directive::Wait => "Agents are working. End your turn, and run `unslop-guard run next` when one finishes.",
-        Directive::Ask { .. } => {
-            "Put the question to the user word for word, then run `unslop-guard run answer ID` with their choice. Never choose yourself."
+        Directive::Ask { free_text, .. } => {
+            let own_words = free_text.as_ref().map(|option| {
+                format!(" If they answer in their own words, ID is `{option}`; add `--text` and those words exactly, quoted. If they pick `{option}` and give none, ask for them.")
+            });
+            format!(
+                "Put `question` to the user with AskUserQuestion, word for word, with the `options`. Then run `unslop-guard run answer ID --run {run}` \
+                 with the id that they chose.{} Without that tool, show the question and the options, and tell them to type `/unslop:answer ID`, \
+                 followed by any words of their own. Never choose for them. {CALL}",
+                own_words.unwrap_or_default()
+            )
         }
-        Directive::Done { .. } | Directive::Failed { .. } => "Tell the user, and stop.",
+        Directive::Done { .. } => format!("Give the user the `summary`. {afterwards}"),
+        Directive::Failed { .. } => {
+            format!("Give the user the `reason`. Do not mend it yourself, or start again unasked. {afterwards}")
+        }
     }
 }
 
-fn print(console: &mut Console, Report { run, directive }: &Report, files: &[Progress]) -> Result<()> {
-    console.json(&Printed { directive, run: run.as_deref(), instruction: instruction(directive), files })
+fn print(console: &mut Console, report: &Report, files: &[Progress]) -> Result<()> {
+    let Report { run, directive, sequel } = report;
+    console.json(&Printed {
+        directive,
+        run: run.as_deref(),
+        sequel: sequel.as_deref(),
+        instruction: instruction(report),
+        files,
+    })
+}
+
+pub fn move_file(console: &mut Console, from: String, to: String) -> Result<Status> {
+    let project = console.project_of(&[from.as_str().into()])?;
+    match workflow::start(&project, &console.cwd, "move", &["--".to_owned(), from, to])?.directive {
+        Directive::Done { summary } => Ok(writeln!(console.out, "{summary}").map(|()| Status::Fine)?),
+        Directive::Failed { reason } => anyhow::bail!(reason),
+        _ => anyhow::bail!("the move is waiting; `unslop-guard run status` says for what"),
+    }
 }
 
 pub fn step(console: &mut Console, run: Option<&str>, step: RunStep) -> Result<Status> {

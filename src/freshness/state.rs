@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::verification::Verified;
 use crate::header::Product;
 use crate::project::{Problem, RepoPath};
 
@@ -130,6 +131,11 @@ pub struct Finding {
     /// Changed files, other than the spec, that the state rests on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Box<Verified>>,
+    /// It falls short of a kill rate that was demanded.
+    #[serde(rename = "weakly_tested", skip_serializing_if = "std::ops::Not::not")]
+    pub is_weakly_tested: bool,
 }
 
 impl Finding {
@@ -146,6 +152,8 @@ impl Finding {
             kind,
             generated: None,
             upstream: Vec::new(),
+            verification: None,
+            is_weakly_tested: false,
         }
     }
 
@@ -170,10 +178,16 @@ impl Finding {
         self.problems.push(problem);
     }
 
+    pub fn needs_attention(&self) -> bool {
+        !self.state.is_settled() || self.is_weakly_tested
+    }
+
     /// Whether `check` fails on it. Allowing some other state never lets a hand edit through.
     pub fn fails(&self, allowed: &[State]) -> bool {
         let is_allowed = |state: State| state.is_settled() || allowed.contains(&state);
-        !is_allowed(self.state) || (self.edited && self.state != State::Conflict && !is_allowed(State::Modified))
+        self.is_weakly_tested
+            || !is_allowed(self.state)
+            || (self.edited && self.state != State::Conflict && !is_allowed(State::Modified))
     }
 
     pub(super) fn remedy(&self) -> Option<String> {
@@ -189,13 +203,17 @@ impl Finding {
                 format!("restore the spec, delete the file, or keep it with `unslop-guard release {file}`")
             }
             State::Unmanaged => {
-                format!("`unslop-guard stamp {file}` to accept it, or move it away and /unslop:generate")
+                format!("/unslop:takeover {file} to rebuild it, or `unslop-guard stamp {file}` to accept it")
             }
             State::Modified => {
-                format!("`unslop-guard stamp {file}` to keep the edit, or `/unslop:sync {file} --force` to replace it")
+                format!(
+                    "/unslop:weed {file} to put the edit in the spec, `unslop-guard stamp {file}` to accept it, or `/unslop:sync {file} --force` to replace it"
+                )
             }
             State::Conflict => {
-                format!("undo the edit and `/unslop:sync {file}`, or accept the file with `unslop-guard stamp {file}`")
+                format!(
+                    "undo the edit and `/unslop:sync {file}`, reconcile the two with /unslop:weed {file}, or accept the file with `unslop-guard stamp {file}`"
+                )
             }
             State::Error => self.problems.first()?.hint.clone(),
         })

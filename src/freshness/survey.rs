@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::judge::Judge;
-use super::{Finding, State, notes, strays};
+use super::{Finding, State, notes, strays, verification};
 use crate::project::{Project, RepoPath, Snapshot};
 use crate::spec::{Catalog, Spec};
 
@@ -32,6 +32,7 @@ impl Survey {
         findings.par_extend(strays.par_iter().filter_map(|stray| judge.stray(stray)));
         findings.extend(judge.homeless_problems());
         notes::add(&snapshot, &catalog, &mut findings);
+        verification::add(&snapshot, &mut findings);
         findings.iter_mut().for_each(|finding| finding.fix = finding.remedy());
         findings.par_sort_unstable_by(|a, b| (&a.path, &a.spec).cmp(&(&b.path, &b.spec)));
         Ok(Self { snapshot, catalog, findings })

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::header::{self, hash};
+use super::Finding;
+use crate::header::{self, Product, hash};
+use crate::project::text::shell_word;
 use crate::project::{RepoPath, Snapshot, files};
 
 const FOLDER: &str = ".unslop/verification";
@@ -49,6 +52,12 @@ pub enum Class {
     Equivalent,
 }
 
+impl std::fmt::Display for Class {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survivor {
     pub line: usize,
@@ -79,6 +88,68 @@ pub struct EdgeCase {
     pub actual: Option<String>,
     pub severity: String,
     pub spec_gap: bool,
+}
+
+/// A record, as a row of a check shows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Verified {
+    pub status: Status,
+    pub kill_rate: f64,
+    pub killed: usize,
+    pub survived: usize,
+    pub violations: usize,
+    /// The file that has changed since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outdated_by: Option<RepoPath>,
+}
+
+pub(super) fn add(snapshot: &Snapshot, findings: &mut [Finding]) {
+    if !snapshot.project.path(FOLDER).is_dir() {
+        return;
+    }
+    findings.par_iter_mut().filter(|finding| finding.kind == Product::Source).for_each(|finding| {
+        finding.verification = Record::load(snapshot, &finding.path).map(|record| {
+            Box::new(Verified {
+                status: record.status,
+                kill_rate: record.kill_rate,
+                killed: record.mutants_killed,
+                survived: record.mutants_survived,
+                violations: record.constitutional_violations.len(),
+                outdated_by: record.outdated_by(snapshot).cloned(),
+            })
+        });
+    });
+}
+
+impl Finding {
+    /// Makes the row fail unless its tests are known to catch this share of its mutants.
+    pub fn demand_kill_rate(&mut self, least: f64) {
+        let reason = match self.verification.as_deref() {
+            _ if self.kind != Product::Source || self.generated.is_none() || !is_code(&self.path) => return,
+            None => "its kill rate has not been measured".to_owned(),
+            Some(Verified { outdated_by: Some(changed), .. }) => {
+                format!("{changed} changed since its kill rate was measured")
+            }
+            Some(Verified { kill_rate, .. }) if *kill_rate < least => {
+                format!("its kill rate is {}, below {}", percent(*kill_rate), percent(least))
+            }
+            Some(_) => return,
+        };
+        self.is_weakly_tested = true;
+        self.reasons.push(reason);
+        self.fix.get_or_insert_with(|| format!("/unslop:cover {}", shell_word(self.path.as_str())));
+    }
+}
+
+/// Rounded down, so that a rate below a threshold never looks like it.
+pub fn percent(rate: f64) -> String {
+    format!("{}%", (rate * 100.0 + 1e-9).floor())
+}
+
+/// Data, prose and markup have no mutants.
+pub fn is_code(path: &RepoPath) -> bool {
+    const OTHERS: &str = "json jsonc yaml yml toml ini cfg conf env csv tsv txt md mdx rst html htm xml svg css scss less lock proto graphql";
+    !OTHERS.split(' ').any(|known| known == path.extension())
 }
 
 pub fn path_for(file: &RepoPath) -> RepoPath {

@@ -44,8 +44,8 @@ fn greet(event: &Event<'_>, project: &Project) -> Result<Reply> {
     Session::update(project, &event.session_id, |_| ())?;
     watch::forget(project)?;
 
-    let runs = Summary::all_open(project).into_iter().map(|run| {
-        format!("unslop: run {} (/unslop:{}) is unfinished. The user can take it up with `/unslop:sync --resume`, or drop it with `unslop-guard run abort`.", run.id, run.workflow)
+    let runs = Summary::all_open(project).into_iter().map(|Summary { id, workflow, .. }| {
+        format!("unslop: run {id} (/unslop:{workflow}) is unfinished. The user can take it up with `/unslop:sync --resume`, or drop it with `unslop-guard run abort --run {id}`.")
     });
     let lines: Vec<String> = runs.chain(plugin::keep_in_step()?).collect();
     Ok(if lines.is_empty() { Reply::Silence } else { Reply::Context(lines.join("\n")) })
@@ -73,8 +73,8 @@ fn remind(event: &Event<'_>, project: &Project) -> Result<Reply> {
     }
     Session::update(project, session, |session| session.reminded = state)?;
     Ok(Reply::KeepGoing(format!(
-        "unslop run {} is not finished, and no agent is working on it. Dispatch the tickets of its last directive if you have not; \
-         otherwise run `unslop-guard run next`. If the user asked you to stop, say so and stop.",
+        "unslop run {0} is not finished, and no agent is working on it. Dispatch the tickets of its last directive if you have not; \
+         otherwise run `unslop-guard run next --run {0}`. If the user asked you to stop, say so and stop.",
         run.id
     )))
 }

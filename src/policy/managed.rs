@@ -109,7 +109,9 @@ pub(super) fn judge(project: &Project, path: &RepoPath, disk: &Path, change: &Ch
             "{path} is generated from {spec}, and may not be removed or moved on its own. \
              To be rid of it, delete {spec} first; to change it, edit {spec}, then run /unslop:sync {file}."
         ),
-        (Product::Source, _) => format!("{path} is generated. Edit {spec}, then run /unslop:sync {file}."),
+        (Product::Source, _) => format!(
+            "{path} is generated. Edit {spec}, then run /unslop:sync {file}. Or have both done: /unslop:change {file} \"what should change\" --tactical."
+        ),
         (Product::Tests, _) => format!(
             "{path} holds tests generated from {spec}. Edit {spec}, then run /unslop:sync; put other tests in a file of their own."
         ),

@@ -30,23 +30,21 @@ pub struct Config {
     /// The complexity from which a concrete spec is kept after its build.
     #[serde(rename = "promote-threshold", alias = "promote_threshold")]
     pub promote_threshold: Complexity,
-    /// Reserved for mutation testing: whether the Saboteur runs after a build.
+    /// Whether the Saboteur runs after a build.
     pub adversarial: bool,
-    /// Reserved for mutation testing: rounds of convergence.
+    /// Rounds of stronger tests before the spec is hardened.
     pub adversarial_max_iterations: u32,
-    /// Reserved for mutation testing: the least gain in kill rate that counts as progress.
+    /// The least gain in kill rate that counts as progress.
     pub entropy_threshold: f64,
-    /// Reserved for mutation testing: what makes the mutants.
-    pub mutation_tool: String,
-    /// Reserved for mutation testing: mutants per file, or 0 for all.
+    /// Mutants per file, or 0 for all.
     pub mutation_budget: u32,
-    /// Reserved for mutation testing: edge cases to probe.
+    /// Edge cases that the Saboteur probes.
     pub edge_case_budget: u32,
-    /// Reserved for mutation testing: seconds for one verification.
+    /// Seconds after which a verification starts no further batch of 40 mutants.
     pub verification_timeout: u64,
-    /// Reserved for skills: specs that must share a pattern.
+    /// How many specs must share a pattern for it to become a skill.
     pub crystallize_threshold: u32,
-    /// Reserved for skills: the percentage of specs that must follow one.
+    /// `weed` names a skill once less than this percentage of the specs that it came from is left.
     pub skill_adherence_threshold: u32,
     pub preflight: Preflight,
 }
@@ -67,7 +65,6 @@ impl Default for Config {
             adversarial: true,
             adversarial_max_iterations: 3,
             entropy_threshold: 0.05,
-            mutation_tool: "builtin".into(),
             mutation_budget: 20,
             edge_case_budget: 10,
             verification_timeout: 300,
@@ -123,7 +120,7 @@ impl Default for Sandbox {
     }
 }
 
-/// Reserved for takeover: sizes at which splitting a file is suggested or required.
+/// Sizes at which, before a takeover, splitting a file is suggested or required.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Preflight {

@@ -54,7 +54,7 @@ impl Checked {
     }
 
     pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
-        for finding in self.findings.iter().filter(|finding| !finding.state.is_settled()) {
+        for finding in self.findings.iter().filter(|finding| finding.needs_attention()) {
             let allowed = if finding.fails(&self.allowed) { "" } else { " (allowed)" };
             writeln!(out, "{} {}{allowed}", in_state(finding.state, format!("{:12}", finding.state)), finding.path)?;
             let notes = finding.notes.iter().map(|note| format!("note: {note}"));

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use super::findings::Checked;
 use super::style::{diff_line, dim, in_state};
+use crate::freshness::verification::{Status, Verified, percent};
 use crate::freshness::{Finding, State};
-use crate::project::text::{one_line, printable};
+use crate::project::text::{counted, one_line, printable};
 
 /// Up to this many files, every one is listed.
 const SMALL_PROJECT: usize = 20;
@@ -37,6 +38,18 @@ pub fn write(checked: &Checked, shows_all: bool, out: &mut impl Write) -> io::Re
         }
     }
 
+    let mut verified: Vec<(&Finding, &Verified)> =
+        checked.findings.iter().filter_map(|finding| Some((finding, finding.verification.as_deref()?))).collect();
+    if !verified.is_empty() {
+        writeln!(out, "\nkill rates")?;
+        verified.sort_by_key(|(_, result)| (result.status == Status::Pass, result.outdated_by.is_none()));
+        verified
+            .iter()
+            .take(limit)
+            .try_for_each(|(finding, result)| writeln!(out, "  {}  {}", finding.path, kill_rate(result)))?;
+        write_rest(out, verified.len())?;
+    }
+
     let notes: Vec<(&Finding, &String)> =
         checked.findings.iter().flat_map(|finding| finding.notes.iter().map(move |note| (finding, note))).collect();
     if !notes.is_empty() {
@@ -51,6 +64,14 @@ pub fn write(checked: &Checked, shows_all: bool, out: &mut impl Write) -> io::Re
         writeln!(out, "\n{}", dim("`status --all` lists every file, and `status PATH` some."))?;
     }
     checked.write_nested(out)
+}
+
+fn kill_rate(Verified { status, kill_rate, killed, survived, violations, outdated_by }: &Verified) -> String {
+    let mut parts = vec![format!("{} ({killed} of {})", percent(*kill_rate), killed + survived)];
+    parts.extend((*violations > 0).then(|| format!("{} of the principles", counted(*violations, "violation"))));
+    parts.extend((*status == Status::Fail).then(|| "failed".to_owned()));
+    parts.extend(outdated_by.as_ref().map(|changed| format!("outdated: {changed} changed")));
+    parts.join(", ")
 }
 
 /// `diff` is `None` if git does not have the stamped version.

@@ -1,6 +1,7 @@
 //! Drives a workflow: judges what came back, does what follows, and saves after each step.
 
 use std::fs::File;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::landing::{Landed, Landing};
 use super::{
-    Checkpoint, Context, Directive, Order, Outcome, Run, Ticket, attendance, branch, journal, state, workspace,
+    Checkpoint, Context, Directive, Order, Outcome, Run, Summary, Ticket, attendance, branch, journal, state, workspace,
 };
 use crate::project::config::Config;
 use crate::project::text::listed;
@@ -39,6 +40,8 @@ pub enum Step {
     Dispatch(Box<Order>),
     Ask(Checkpoint),
     Land(Landing),
+    /// Something slow was done, and should not be done twice.
+    Save,
     Finish(Outcome),
 }
 
@@ -47,7 +50,7 @@ impl Step {
         match &mut self {
             Self::Dispatch(order) => order.job = renumber(order.job),
             Self::Ask(Checkpoint { job, .. }) | Self::Land(Landing { job, .. }) => *job = renumber(*job),
-            Self::Finish(_) => {}
+            Self::Save | Self::Finish(_) => {}
         }
         self
     }
@@ -91,16 +94,29 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         &self.run
     }
 
-    /// Opens a run that follows this one and holds up no other. Gives its id.
-    pub fn open_sequel(&self, workflow: &str, arguments: &[String], plan: Plan) -> Result<String> {
+    pub fn context(&self) -> &Context<'a> {
+        &self.context
+    }
+
+    /// Opens a run that follows this one and holds up no other. Gives its id while it is open.
+    /// `plan` gets the arguments of earlier sequels that nobody took up, and that the new one replaces.
+    pub fn open_sequel(
+        &self,
+        workflow: &str,
+        plan: impl FnOnce(Vec<Vec<String>>) -> (Vec<String>, Plan),
+    ) -> Result<Option<String>> {
         let id = crate::header::hash::exact(self.run.id.as_bytes())[..super::context::RUN_ID_LENGTH].to_owned();
         let project = self.context.project;
-        if super::Summary::choose(project, Some(&id)).is_err() {
+        if Summary::choose(project, Some(&id)).is_err() {
+            let is_untouched = |run: &Summary| run.is_sequel && !journal::path(project, &run.id).exists();
+            let untouched: Vec<Summary> = Summary::all_open(project).into_iter().filter(is_untouched).collect();
+            let (arguments, plan) = plan(untouched.iter().map(|run| run.arguments.clone()).collect());
             let context = Context::new(project, id.clone(), self.context.config.clone());
-            Run { is_sequel: true, ..Run::new(&context, workflow, arguments, self.run.by_person, plan) }
+            Run { is_sequel: true, ..Run::new(&context, workflow, &arguments, self.run.by_person, plan) }
                 .save(project)?;
+            untouched.iter().try_for_each(|run| Summary::discard(project, &run.id))?;
         }
-        Ok(id)
+        Ok(Summary::open_ids(project).contains(&id).then_some(id))
     }
 
     /// Notes that a person has now asked for this run too.
@@ -114,6 +130,9 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
     }
 
     pub fn advance(&mut self, patience: Patience) -> Result<Directive> {
+        if self.run.is_sequel && !journal::path(self.context.project, &self.run.id).exists() {
+            self.save("start", &self.run.workflow, &self.run.arguments.join(" "))?;
+        }
         self.proceed()?;
         let project = self.context.project;
         let is_back = |ticket: &&Ticket| {
@@ -197,7 +216,9 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
 
     /// Does all that needs neither an agent nor a person.
     fn proceed(&mut self) -> Result<()> {
-        let mut is_interrupted = true;
+        /// Claude Code ends a command after ten minutes. After this long, an agent is started, and the rest is left for later.
+        const PATIENCE: Duration = Duration::from_secs(120);
+        let (start, mut is_interrupted) = (Instant::now(), true);
         while self.run.outcome.is_none() && !self.is_on_another_branch()? {
             if let Some(landing) = &self.run.landing {
                 let (job, subject) = (landing.job, landing.subject.clone());
@@ -226,6 +247,9 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
                         ticket.role.agent_type(),
                     )?;
                     self.run.tickets.push(ticket);
+                    if start.elapsed() > PATIENCE {
+                        break;
+                    }
                 }
                 Some(Step::Ask(checkpoint)) => {
                     self.run.checkpoint = Some(checkpoint.clone());
@@ -235,6 +259,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
                     self.run.landing = Some(landing);
                     self.run.save(self.context.project)?;
                 }
+                Some(Step::Save) => self.run.save(self.context.project)?,
                 Some(Step::Finish(outcome)) => self.finish(outcome)?,
             }
         }
@@ -301,7 +326,7 @@ impl<Plan> Run<Plan> {
     }
 }
 
-impl super::Summary {
+impl Summary {
     /// Drops a run whose state cannot be read, with its tickets and workspaces.
     pub fn drop_damaged(project: &Project, id: &str) -> Result<()> {
         Self::discard(project, id)?;

@@ -109,7 +109,6 @@ impl Summary {
         }
     }
 
-    /// Drops a run whose state cannot be read.
     pub fn discard(project: &Project, id: &str) -> Result<()> {
         files::remove(&path(project, OPEN, id))
     }

@@ -39,6 +39,8 @@ pub enum FileKind {
     /// What an agent would ask a person.
     Questions,
     Mutants,
+    /// The start of a test file that has yet to be made.
+    Preamble,
     Report,
 }
 
@@ -185,6 +187,14 @@ impl Ticket {
     /// The same, as a YAML list that may stand under `key`.
     pub fn list<T: DeserializeOwned>(&self, kind: FileKind, key: &str) -> Result<Vec<T>, String> {
         yaml::list(&format!("{key}.yaml"), &self.text(kind)?, key).map_err(|problem| problem.to_string())
+    }
+
+    /// The same, for a file that the role need not write.
+    pub fn optional_list<T: DeserializeOwned>(&self, kind: FileKind, key: &str) -> Result<Vec<T>, String> {
+        match self.outputs(kind).next().map(TicketFile::text) {
+            None | Some(Ok(None)) => Ok(Vec::new()),
+            Some(_) => self.list(kind, key),
+        }
     }
 
     pub fn given_up(&self, complaint: &str) -> String {

@@ -2,12 +2,14 @@
 
 mod bindings;
 mod declared_tests;
+mod mocks;
 mod symbols;
 
 use serde::de::IgnoredAny;
 use tree_sitter::{Language, Node, Parser, Tree};
 
 pub use declared_tests::declared_tests;
+pub use mocks::{Mock, mocked_modules};
 pub use symbols::{Symbols, TOP_LEVEL, symbol_at};
 
 use crate::project::{RepoPath, yaml};

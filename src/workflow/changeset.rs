@@ -61,6 +61,10 @@ impl<'a> Changeset<'a> {
         self.replace(path, text, found);
     }
 
+    pub fn written(&self, path: &RepoPath) -> Option<&str> {
+        self.files.get(path)?.0.as_deref()
+    }
+
     /// A file as it was saved, or as this change has it so far.
     pub fn read(&self, path: &RepoPath) -> Result<String> {
         match self.files.get(path) {

@@ -8,6 +8,7 @@ use super::generate::Request;
 use super::lifecycle::{
     absorb, change, coherence, crystallize, distill, elicit, exude, harden, moving, promote, takeover, weed,
 };
+use super::verify::{self, converge, cover};
 use crate::run::script::{Flow, Script};
 
 #[derive(Parser)]
@@ -41,6 +42,12 @@ pub enum Command {
     Exude(exude::Arguments),
     /// Propose skills for patterns that recur
     Crystallize(crystallize::Arguments),
+    /// Measure the tests with mutants, and have the Saboteur judge the code
+    Verify(verify::Arguments),
+    /// Add a test for each mutant that survives
+    Cover(cover::Arguments),
+    /// Strengthen the tests, and at need the spec, until 80% of the mutants die
+    Adversarial(converge::Arguments),
     /// Rename a managed file with all that belongs to it
     Move(moving::Arguments),
 }
@@ -71,6 +78,9 @@ impl Command {
             Self::Absorb(arguments) => absorb::play(script, cwd, arguments),
             Self::Exude(arguments) => exude::play(script, cwd, arguments),
             Self::Crystallize(arguments) => crystallize::play(script, cwd, arguments),
+            Self::Verify(arguments) => verify::play(script, cwd, arguments),
+            Self::Cover(arguments) => cover::play(script, cwd, arguments),
+            Self::Adversarial(arguments) => converge::play(script, cwd, arguments),
             Self::Move(arguments) => moving::play(script, cwd, arguments),
         }
     }

@@ -22,6 +22,10 @@ pub fn loose(kind: FileKind, name: &str, about: impl Into<String>, text: Option<
     Document { kind, about: about.into(), place: Place::Loose { name: name.to_owned(), text } }
 }
 
+pub fn in_tree(kind: FileKind, path: &RepoPath, about: impl Into<String>) -> Document {
+    Document { kind, about: about.into(), place: Place::InTree(path.clone()) }
+}
+
 pub fn spec_document(path: &RepoPath, text: &str) -> Document {
     loose(FileKind::Spec, path.name(), format!("The spec, {path}."), Some(text.to_owned()))
 }
@@ -185,6 +189,15 @@ struct SkillFields {
 
 /// The principles, and the skills that apply to any of the targets.
 pub fn guidance(project: &Project, targets: &[RepoPath]) -> Vec<Document> {
+    applicable_guidance(project, targets, true)
+}
+
+/// The principles, and the skills that bind like them.
+pub fn binding_guidance(project: &Project, target: &RepoPath) -> Vec<Document> {
+    applicable_guidance(project, std::slice::from_ref(target), false)
+}
+
+fn applicable_guidance(project: &Project, targets: &[RepoPath], with_advice: bool) -> Vec<Document> {
     let principles = read_text(project, PRINCIPLES_FILE).map(|text| {
         loose(FileKind::Principles, "principles.md", "The project's principles. They bind all code.", Some(text))
     });
@@ -210,7 +223,7 @@ pub fn guidance(project: &Project, targets: &[RepoPath]) -> Vec<Document> {
         } else {
             "A project skill. Follow it unless the spec says otherwise."
         };
-        (fields.applies_to.is_empty() || fields.applies_to.iter().any(selects))
+        ((is_binding || with_advice) && (fields.applies_to.is_empty() || fields.applies_to.iter().any(selects)))
             .then(|| loose(FileKind::Skill, &format!("{name}.skill.md"), about, Some(text)))
     });
     principles.into_iter().chain(applicable).collect()

@@ -5,10 +5,13 @@ mod command;
 mod facts;
 mod generate;
 mod lifecycle;
+mod mocking;
 mod overlap;
 mod play;
+mod sequel;
 mod state;
 mod summary;
+mod verify;
 
 use std::path::Path;
 
@@ -28,12 +31,14 @@ use state::{State, busy_specs};
 pub struct Report {
     pub run: Option<String>,
     pub directive: Directive,
+    /// A run that was opened as this one ended.
+    pub sequel: Option<String>,
 }
 
 fn reported(project: &Project, engine: &Engine<'_, State>, directive: Directive) -> Result<Report> {
     let run = engine.run();
     consent::note_own_driver(project, &run.id)?;
-    Ok(Report { run: Some(run.id.clone()), directive })
+    Ok(Report { run: Some(run.id.clone()), directive, sequel: sequel::open(engine)? })
 }
 
 /// Starts a run, or takes up the open one that was started the same way.
@@ -73,7 +78,7 @@ pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]
         {
             match Plan::make(&context, cwd, &request, &[])? {
                 Ok(plan) => (workflow.to_owned(), arguments.to_vec(), State::Build(plan)),
-                Err(outcome) => return Ok(Report { run: None, directive: outcome.into() }),
+                Err(outcome) => return Ok(Report { run: None, directive: outcome.into(), sequel: None }),
             }
         }
         _ => (workflow.to_owned(), arguments.to_vec(), State::Script(Play::new(workflow, arguments, cwd.to_owned()))),
@@ -125,14 +130,14 @@ pub fn abort(project: &Project, run: Option<&str>) -> Result<Report> {
             Directive::Failed { reason: "The run's state was damaged, and the run was dropped.".to_owned() }
         }
     };
-    Ok(Report { run: Some(id), directive })
+    Ok(Report { run: Some(id), directive, sequel: None })
 }
 
 /// Where the run and each of its files stand. Changes nothing.
 pub fn status(project: &Project, run: Option<&str>) -> Result<(Report, Vec<Progress>)> {
     if run.is_none() && Summary::open_ids(project).is_empty() && Summary::last_finished_id(project).is_none() {
         return Ok((
-            Report { run: None, directive: Directive::Done { summary: "No run is open.".to_owned() } },
+            Report { run: None, directive: Directive::Done { summary: "No run is open.".to_owned() }, sequel: None },
             Vec::new(),
         ));
     }
@@ -147,5 +152,5 @@ pub fn status(project: &Project, run: Option<&str>) -> Result<(Report, Vec<Progr
             detail: format!("{}, for /unslop:{}", ticket.role.title(), run.workflow),
         }));
     }
-    Ok((Report { directive, run: Some(run.id) }, files))
+    Ok((Report { directive, run: Some(run.id), sequel: None }, files))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use crate::syntax::Symbols;
+
 /// This many words in a row are taken for a copy. Case, punctuation and line breaks do not count.
 pub const PASSAGE_WORDS: usize = 12;
 
@@ -59,6 +61,27 @@ pub fn copied_lines(text: &str, code: &str) -> Vec<usize> {
     (1..).zip(lines).filter(|(_, line)| is_copied(line)).map(|(number, _)| number).collect()
 }
 
+/// A line or a private name of the code that a short text repeats, and that is not public already.
+pub fn quoted_code(text: &str, extension: &str, code: &str, public: &str) -> Option<String> {
+    /// Anything shorter, such as `return 0`, is also plain speech.
+    const TELLING_LENGTH: usize = 9;
+    let (given, known) = (squeezed(text), squeezed(public));
+    let mut lines = code.lines().flat_map(|line| {
+        let (statement, comment) = line.split_once(" # ").or(line.split_once(" // ")).unwrap_or((line, ""));
+        let statement = statement.trim().trim_end_matches([':', ';', '{']).trim_start_matches(['#', '/']);
+        [statement, statement.strip_prefix("return ").or(statement.strip_prefix("if ")).unwrap_or_default(), comment]
+    });
+    let is_repeated = |line: &&str| {
+        Some(squeezed(line))
+            .is_some_and(|line| line.len() >= TELLING_LENGTH && given.contains(&line) && !known.contains(&line))
+    };
+    let is_coined = |name: &&str| name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    let symbols = Symbols::of(extension, code).unwrap_or_default();
+    let names = symbols.names().filter_map(|name| name.rsplit('.').next()).filter(is_coined);
+    let private = names.into_iter().find(|name| mentions(text, name) && !mentions(public, name));
+    lines.find(is_repeated).or(private).map(|quote| quote.trim().to_owned())
+}
+
 /// Whether the text holds the phrase's words in a row.
 pub fn mentions(text: &str, phrase: &str) -> bool {
     flat(text).contains(&flat(phrase))
@@ -91,6 +114,16 @@ mod tests {
             [3]
         );
         assert_eq!(copied_lines("- the ends may be\n  swapped here", code), [2]);
+    }
+
+    #[test]
+    fn a_case_may_name_the_interface_and_nothing_else_of_the_code() {
+        let code = "def _pick(n):\n    return max(n, 0) # SECRETWORD\n\ndef fee(n):\n    if n >= LIMIT + 1:\n        return 0\n";
+        let quote = |case| quoted_code(case, "py", code, "fee(n)");
+        assert_eq!(quote("fee(3) must return 0"), None);
+        ["it does return max(n,0)", "when n >= LIMIT+1", "_pick gives 0", "SECRETWORD"]
+            .iter()
+            .for_each(|case| assert!(quote(case).is_some(), "{case}"));
     }
 
     #[test]

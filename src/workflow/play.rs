@@ -37,6 +37,11 @@ impl Play {
         Self { command, arguments, cwd, memory: Memory::default(), touched: BTreeMap::new(), landing: Vec::new() }
     }
 
+    /// Whether it may rebuild code, and does not verify that itself.
+    pub fn wants_verification(&self) -> bool {
+        matches!(self.command.as_str(), "generate" | "sync" | "change" | "weed")
+    }
+
     fn is_reversible(&self) -> bool {
         self.command == "takeover"
     }

@@ -115,6 +115,13 @@ impl<'a> Script<'a> {
         }
     }
 
+    /// Like [`Self::once`], for work that takes long enough to be worth saving at once.
+    pub fn slowly<T: Kept>(&mut self, name: &str, work: impl FnOnce(&Context<'_>) -> Result<T>) -> Flow<T> {
+        let is_new = !self.memory.steps.contains_key(&self.key(name)) && matches!(self.event, Event::Next { .. });
+        let result = self.once(name, work);
+        if is_new { needs(Step::Save) } else { result }
+    }
+
     /// Dispatches a role until `review` accepts its files. The inner error is feedback for the role.
     pub fn agent<T: Kept>(
         &mut self,

@@ -10,14 +10,10 @@ use crate::header::Product;
 use crate::policy::Role;
 use crate::project::RepoPath;
 use crate::project::text::{self, one_line};
-use crate::run::{Context, Document, FileKind, Order, Output, Place, Ticket, checks};
+use crate::run::{Context, FileKind, Order, Output, Ticket, checks};
 use crate::spec::front::Target;
 use crate::spec::{inherit, names};
-use crate::workflow::facts::{self, loose};
-
-fn in_tree(kind: FileKind, path: &RepoPath, about: impl Into<String>) -> Document {
-    Document { kind, about: about.into(), place: Place::InTree(path.clone()) }
-}
+use crate::workflow::facts::{self, in_tree, loose};
 
 fn normal_tail(source: &Source) -> Option<String> {
     source.tail.as_ref().map(|tail| text::normalise(tail.as_bytes()).to_str_lossy().into_owned())

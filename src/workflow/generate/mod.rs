@@ -26,8 +26,10 @@ use serde::{Deserialize, Serialize};
 
 pub use amendment::Amendment;
 pub use discovery::SECTION as DISCOVERIES;
+pub use projecting::{BEHAVIOUR_FORMAT, lacking_keys};
 pub use request::Request;
 pub use selection::{in_scope, obstacle};
+pub use test_paths::choose as choose_tests;
 pub use work::behaviour_path;
 
 use crate::project::RepoPath;

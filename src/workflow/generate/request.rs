@@ -44,6 +44,10 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn for_new_tests<'a>(specs: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        Self { regenerate_tests: true, ..Self::of_specs(specs) }
+    }
+
     /// A sync of these specs, for another workflow.
     pub fn of_specs<'a>(specs: impl IntoIterator<Item = &'a RepoPath>) -> Self {
         let paths = specs.into_iter().map(|spec| PathBuf::from(spec.as_str())).collect();

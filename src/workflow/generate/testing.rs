@@ -13,6 +13,7 @@ use crate::project::text::{listed, one_line};
 use crate::run::{Context, FileKind, Order, Output, Ticket, checks};
 use crate::syntax;
 use crate::workflow::facts::{self, loose};
+use crate::workflow::mocking;
 
 pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let mut inputs =
@@ -61,6 +62,9 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
                 tests.path.name()
             )
         }));
+    }
+    for (tests, draft) in work.tests.iter().filter_map(|tests| Some((tests, tests.draft.as_ref()?))) {
+        complaints.extend(mocking::fault(context, &tests.path, draft, draft)?);
     }
     if !complaints.is_empty() {
         return Ok(Review::TurnedDown(complaints.join("\n")));

@@ -8,9 +8,9 @@ use super::subject::{Code, Subject};
 use super::vetting;
 use crate::policy::Role;
 use crate::project::text::flat;
-use crate::project::{self, RepoPath, yaml};
+use crate::project::{self, RepoPath};
 use crate::run::script::{Flow, Script};
-use crate::run::{Checkpoint, Context, FileKind, Order, Ticket};
+use crate::run::{Checkpoint, Context, FileKind, Order, Ticket, TicketFile};
 use crate::spec::edit::{Editor, differ_only_in_bookkeeping, edited};
 use crate::workflow::facts::{self, loose};
 
@@ -215,12 +215,9 @@ impl Commission<'_> {
 }
 
 fn handed_in(ticket: &Ticket) -> Result<(Option<String>, Vec<Question>), String> {
-    let text_of = |kind| ticket.outputs(kind).next().map(|file| file.text()).transpose().map(Option::flatten);
-    let questions =
-        text_of(FileKind::Questions)?.map(|text| yaml::list::<Question>("questions.yaml", &text, "questions"));
-    let questions = questions.transpose().map_err(|problem| problem.to_string())?.unwrap_or_default();
+    let questions: Vec<Question> = ticket.optional_list(FileKind::Questions, "questions")?;
     if questions.len() > MAX_QUESTIONS || questions.iter().any(|one| one.recommended.trim().is_empty()) {
         return Err(format!("Ask at most {MAX_QUESTIONS} questions at a time, each with a `recommended` answer."));
     }
-    Ok((text_of(FileKind::Spec)?, questions))
+    Ok((ticket.outputs(FileKind::Spec).next().map_or(Ok(None), TicketFile::text)?, questions))
 }

@@ -12,7 +12,7 @@ use crate::freshness::State;
 use crate::header::{Product, hash};
 use crate::policy::Role;
 use crate::project::text::{counted, flat, listed};
-use crate::project::{self, RepoPath, files, yaml};
+use crate::project::{self, RepoPath, files};
 use crate::run::landing::Landing;
 use crate::run::script::{Flow, Script};
 use crate::run::{Context, FileKind, Order, Ticket};
@@ -142,10 +142,7 @@ impl Regrouping {
             let texts = files
                 .map(|(new, file)| vetting::with_lineage(&new.spec, "", &file.required_text()?))
                 .collect::<Result<_, _>>()?;
-            let placements =
-                ticket.outputs(FileKind::Report).filter_map(|file| file.text().transpose()).next().transpose()?;
-            let placements = placements.map(|text| yaml::list("placement.yaml", &text, "sections")).transpose();
-            Ok(Drafts { texts, placements: placements.map_err(|problem| problem.to_string())?.unwrap_or_default() })
+            Ok(Drafts { texts, placements: ticket.optional_list(FileKind::Report, "placement")? })
         };
         let drafts = match handed() {
             Ok(drafts) => drafts,

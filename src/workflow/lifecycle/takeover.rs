@@ -19,7 +19,7 @@ use crate::spec::edit::{Editor, edited};
 use crate::spec::{Approval, graph, names};
 use crate::syntax::Symbols;
 use crate::workflow::generate::{self, Amendment};
-use crate::workflow::summary;
+use crate::workflow::{summary, verify};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -232,6 +232,13 @@ fn rebuild(script: &mut Script<'_>, approved: &[(&Candidate, String)], arguments
     let built = generate::build(script, &approved.iter().map(amendment).collect::<Vec<_>>(), &[])?;
     let specs: Vec<PathBuf> = approved.iter().map(|(candidate, _)| candidate.subject.spec.as_str().into()).collect();
 
-    let _ = arguments;
+    let is_on: bool = script.once("adversarial", |context| Ok(context.config.adversarial))?;
+    let built = match arguments.full_adversarial || (is_on && !arguments.skip_adversarial) {
+        true => summary::after(
+            &built,
+            verify::after_takeover(&mut script.within("verify"), &specs, arguments.full_adversarial),
+        )?,
+        false => built,
+    };
     summary::after(&built, weed::examine(&mut script.within("weed"), Path::new(""), &specs, false))
 }

@@ -45,7 +45,8 @@ pub fn bash(command: &str) -> Vec<Value> {
 pub fn conduct(request: &Request, in_background: bool) -> Vec<Value> {
     let news = request.news();
     if let Some(command) = news.split('`').find(|quoted| quoted.starts_with("unslop-guard run start")) {
-        return bash(command);
+        let arguments = news.split_once("as the shell needs:").and_then(|(_, rest)| rest.lines().next());
+        return bash(&format!("{command}{}", arguments.unwrap_or_default()));
     }
     if let Some((_, answer)) = news.split_once("The user's answer is: ") {
         return bash(&format!("unslop-guard run answer {}", answer.split_whitespace().next().unwrap()));
@@ -77,6 +78,7 @@ pub fn conduct(request: &Request, in_background: bool) -> Vec<Value> {
         // A model that oversteps.
         "ask" => bash("unslop-guard run answer promote"),
         "wait" => say("Waiting."),
+        _ if directive["sequel"].is_string() => bash(text(&directive, "instruction").split('`').find(|quoted| quoted.contains("--run")).unwrap()),
         _ => say(&format!("RUN ENDED {directive}")),
     }
 }
@@ -102,16 +104,22 @@ pub fn work(request: &Request, strays: &[PathBuf], agents: &impl Fn(&str, &Value
             (".behaviour.yaml", "behaviour"),
             ("discovered.yaml", "discovered"),
             ("scope.yaml", "scope"),
+            (".spec.md", "spec"),
+            ("questions.yaml", "questions"),
+            ("declined.yaml", "declined"),
+            (".yaml", "report"),
         ];
         let kind = kinds
             .into_iter()
             .find(|(end, _)| path.ends_with(end))
             .map_or(if request.role() == "mason" { "tests" } else { "source" }, |(_, kind)| kind);
-        agents(kind, &json!({"subject": subject}))
+        agents(kind, &json!({"subject": subject, "agent": format!("unslop:{}", request.role()), "brief": brief}))
             .map(|content| call("Write", json!({"file_path": path, "content": content})))
     };
     let gate = brief.split('`').find(|quoted| quoted.starts_with("unslop-guard gate")).map(bash);
-    let own = listed(&brief, "## Read\n").into_iter().map(read).collect();
+    // Claude Code lets an agent overwrite only what it has read.
+    let drafts = listed(&brief, "## Write\n").into_iter().filter(|path| std::path::Path::new(path).exists());
+    let own = listed(&brief, "## Read\n").into_iter().chain(drafts).map(read).collect();
     let steps = [
         prying.clone(),
         own,

@@ -49,6 +49,8 @@ impl Request {
             ("archaeologist", "You turn one spec into"),
             ("mason", "You write tests for code"),
             ("builder", "You write the code that"),
+            ("architect", "You write specs"),
+            ("saboteur", "You look for ways"),
         ];
         let system = text_of(&self.0["system"]);
         openings.into_iter().find(|(_, opening)| system.contains(opening)).map_or("", |(role, _)| role)
