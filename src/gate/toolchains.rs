@@ -74,6 +74,8 @@ pub fn installations(gate: &Gate<'_>, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf>
         .iter()
         .filter_map(|word| if word.contains('/') { Some(gate.project.path(word)) } else { home::program(word) });
     let interpreters = gate.site.shared.iter().map(|environment| environment.join("bin/python"));
+    // A virtual environment's scripts need the interpreter beside them, which links to another installation.
+    let programs = programs.flat_map(|program| [program.with_file_name("python"), program]);
     let programs = programs.chain(interpreters).chain(home::program("python3")).filter(|path| path.is_file());
     let programs = programs.flat_map(|program| [resolve::follow(&program), program]);
     let folders: BTreeSet<PathBuf> =

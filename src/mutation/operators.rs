@@ -284,8 +284,10 @@ impl<'a> Walk<'a> {
                     .split(|c: char| !c.is_alphanumeric() && c != '_')
                     .all(|word| word != self.source(left)),
             });
-        let steps_loop = node.parent().is_some_and(|parent| parent.kind() == "for_clause");
-        if is_early_return || (lists(self.language.droppable, inner.kind()) && !is_definition && !steps_loop) {
+        let is_in_heading = node.parent().is_some_and(|parent| {
+            parent.kind() == "for_clause" || parent.child_by_field_name("initializer") == Some(node)
+        });
+        if is_early_return || (lists(self.language.droppable, inner.kind()) && !is_definition && !is_in_heading) {
             self.add(Statement, node, self.language.empty_statement);
         }
     }

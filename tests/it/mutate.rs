@@ -259,6 +259,21 @@ fn an_endless_mutant_times_out_and_takes_its_children_with_it() {
 }
 
 #[test]
+fn a_busy_loop_times_out_without_ending_the_warm_process() {
+    let tests = "import age\ndef test_ends():\n    while age.is_busy(): pass\n";
+    let (result, starts) = both_ways("def is_busy(): return False\n", tests, "");
+    assert_eq!((with_verdict(&result, "timeout"), starts), (vec!["True"], 1));
+}
+
+#[test]
+fn tests_that_cannot_run_side_by_side_are_run_one_at_a_time() {
+    // The second copy always loses, as it would to a port that the first one holds.
+    let command = format!("{ONLY_LOADS} && case $PWD in */1/tree/*) false;; esac");
+    let repo = Repo::for_mutants(&command, ADULT, "");
+    assert_eq!(repo.mutate("age.py", &["--jobs", "2"])["survived"], 4);
+}
+
+#[test]
 fn a_mutant_that_spoils_its_copy_does_not_kill_the_next() {
     let tests = "import age, os\ndef test_spoils():\n    assert not os.path.exists('spoilt')\n    \
         if age.N:\n        os.mkdir('spoilt')\n        assert False\n";

@@ -125,8 +125,9 @@ impl<'a> Forker<'a> {
     }
 
     /// The test among these that the mutant makes fail.
-    fn killer_among(&mut self, tests: &[&str], mutant: &Mutant, text: &str) -> Result<Option<String>> {
-        let request = Request { tests: Some(tests), line: Some(mutant.line), is_survey: false };
+    fn killer_among(&mut self, tests: &[&str], text: &str, whole: Request<'_>) -> Result<Option<String>> {
+        // Giving up early costs nothing here, since the whole suite then decides.
+        let request = Request { tests: Some(tests), spin_limit: whole.spin_limit / 10.0, ..whole };
         let Outcome::Failed(Some(killer)) = self.fork(text, request, self.baseline)? else { return Ok(None) };
         let Some(last) = tests.iter().position(|test| *test == killer) else { return Ok(None) };
         let ran: Vec<String> = tests[..=last].iter().map(|&test| test.to_owned()).collect();
@@ -145,8 +146,9 @@ impl Runner for (Forker<'_>, Survey) {
         }
         let text = mutant.apply(forker.station.trial.text);
         let likely = survey.likely_killers(mutant, &locked(forker.experience).kills);
-        let early_killer = if likely.is_empty() { None } else { forker.killer_among(&likely, mutant, &text)? };
-        let whole = Request { line: Some(mutant.line), ..Request::default() };
+        let spin_limit = patience(Duration::try_from_secs_f64(survey.most_work)?).as_secs_f64();
+        let whole = Request { line: Some(mutant.line), spin_limit, ..Request::default() };
+        let early_killer = if likely.is_empty() { None } else { forker.killer_among(&likely, &text, whole)? };
         let outcome = match early_killer {
             Some(killer) => Outcome::Failed(Some(killer)),
             None => forker.fork(&text, whole, patience(forker.baseline))?,
@@ -157,7 +159,7 @@ impl Runner for (Forker<'_>, Survey) {
                 Some(Verdict::Killed)
             }
             Outcome::Passed(_) => Some(Verdict::Survived),
-            Outcome::TimedOut => Some(Verdict::Timeout),
+            Outcome::Spun | Outcome::TimedOut => Some(Verdict::Timeout),
             Outcome::Unsure => None,
         })
     }

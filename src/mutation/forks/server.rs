@@ -30,12 +30,14 @@ pub enum Halt {
     Tests,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub struct Request<'a> {
     /// `None` runs the whole suite.
     pub tests: Option<&'a [&'a str]>,
     /// The mutated line, unless the file is unmutated.
     pub line: Option<usize>,
+    /// Seconds of processor time for each test, or 0 for no limit.
+    pub spin_limit: f64,
     pub is_survey: bool,
 }
 
@@ -46,6 +48,7 @@ enum Message {
     Failed(String),
     Surveyed(Survey),
     Ended(bool),
+    Spun,
     Unsure,
 }
 
@@ -53,6 +56,8 @@ pub enum Outcome {
     Passed(Option<Survey>),
     /// With the test that failed, if it was a test.
     Failed(Option<String>),
+    /// A test went over the spin limit.
+    Spun,
     TimedOut,
     Unsure,
 }
@@ -112,6 +117,7 @@ impl Server {
                 Some(Message::Surveyed(found)) => survey = Some(found),
                 Some(Message::Ended(true)) => return Outcome::Passed(survey),
                 Some(Message::Ended(false)) => return Outcome::Failed(failed),
+                Some(Message::Spun) => return Outcome::Spun,
                 None if start.elapsed() >= limit => return Outcome::TimedOut,
                 _ => return Outcome::Unsure,
             }

@@ -15,6 +15,8 @@ const SECONDS_PER_TEST: f64 = 0.0005;
 pub struct Survey {
     tests: Vec<Test>,
     statements: Vec<Statement>,
+    /// The most seconds of processor time that one test took.
+    pub most_work: f64,
 }
 
 #[derive(Deserialize)]

@@ -13,6 +13,7 @@ import gc
 import json
 import os
 import random
+import signal
 import sys
 import threading
 import warnings
@@ -43,6 +44,7 @@ class Server:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self.is_fork = False
         self.wanted: list[str] | None = None
+        self.spin_limit = 0.0
         self.survey: Survey | None = None
         self.has_failed = False
         self.has_halted = False
@@ -78,10 +80,11 @@ class Server:
                 self.is_fork = True
                 # Python reseeds after a fork, which would undo a seed that conftest.py has set.
                 random.setstate(chance)
-                self.wanted = request["tests"]
+                self.wanted, self.spin_limit = request["tests"], request["spin_limit"]
                 self.survey = Survey(Path(TARGET).read_bytes()) if request["is_survey"] else None
                 return request
-            self.say({"ended": os.waitpid(child, 0)[1] == 0})
+            status = os.waitpid(child, 0)[1]
+            self.say("spun" if os.WTERMSIG(status) == signal.SIGPROF else {"ended": status == 0})
         os._exit(0)
 
     def compiled(self, source: bytes | ast.Module, filename: str) -> CodeType:
@@ -146,6 +149,8 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        # The kernel ends a test that uses more processor time than this.
+        signal.setitimer(signal.ITIMER_PROF, self.spin_limit)
         arguments = unslop_direct.arguments_of(item) if self.is_stock and not self.survey else None
         if arguments is None:
             self.has_fixtures = True
@@ -159,6 +164,10 @@ class Server:
             os._exit(int(self.has_failed))
         return True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
     def fail(self, test: str) -> None:
         if not self.has_failed:
             self.has_failed = True
@@ -166,15 +175,13 @@ class Server:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if self.survey:
-            self.survey.running = len(self.survey.tests)
-            self.survey.tests.append({"name": nodeid, "seconds": 0.0, "has_passed": False})
+            self.survey.start_test(nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self.fail(report.nodeid)
         if self.survey:
-            self.survey.tests[-1]["seconds"] += report.duration
-            self.survey.tests[-1]["has_passed"] |= report.passed and report.when == "call"
+            self.survey.end_phase(report)
 
     def leave(self) -> None:
         """The last thing that a fork does."""

@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 import builtins
 import itertools
+import time
 from typing import Any
+
+import pytest
 
 PROBE = "_unslop_reached"
 # In place of a statement's number: the file was used in a way that no probe sees.
@@ -22,12 +25,22 @@ class Survey:
         self.reachers: dict[int, set[int]] = {ANYTHING: set()}
         self.ranges: list[tuple[int, int]] = []
         self.is_loaded = False
+        self.started = self.most_work = 0.0
         self.tree = ast.parse(self.source)
         self.add_probes()
         setattr(builtins, PROBE, self.reach)
 
     def reach(self, statement: int) -> None:
         self.reachers[statement].add(self.running)
+
+    def start_test(self, name: str) -> None:
+        self.running, self.started = len(self.tests), time.process_time()
+        self.tests.append({"name": name, "seconds": 0.0, "has_passed": False})
+
+    def end_phase(self, report: pytest.TestReport) -> None:
+        self.tests[-1]["seconds"] += report.duration
+        self.tests[-1]["has_passed"] |= report.passed and report.when == "call"
+        self.most_work = max(self.most_work, time.process_time() - self.started)
 
     def add_probes(self) -> None:
         line_starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in self.source.split(b"\n"))]
@@ -53,4 +66,4 @@ class Survey:
             {"range": {"start": start, "end": end}, "reachers": sorted(self.reachers[number] | self.reachers[ANYTHING])}
             for number, (start, end) in enumerate(self.ranges)
         ]
-        return {"tests": self.tests, "statements": statements}
+        return {"tests": self.tests, "statements": statements, "most_work": self.most_work}
