@@ -39,7 +39,7 @@ PACKAGES = [
 class Bench:
     def __init__(self, folder: Path, binary: Path) -> None:
         self.folder, self.binary = folder, binary
-        venv.create(folder / "venv", with_pip=True)
+        venv.create(folder / "venv", with_pip=True, symlinks=True)
         self.pip("install", *TOOLS)
         self.environment = {"HOME": str(folder), "PATH": f"{folder}/venv/bin:/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
         self.verdicts: list[list[str]] = []

@@ -66,6 +66,12 @@ fn command_words(gate: &Gate<'_>) -> Vec<String> {
     words.map(|word| word.split_once('=').map_or(word.clone(), |(_, value)| value.to_owned())).collect()
 }
 
+/// For a program in a virtual environment, the Python that the environment was made from.
+fn base_interpreter(program: &Path) -> Option<PathBuf> {
+    let settings = std::fs::read_to_string(program.parent()?.with_file_name("pyvenv.cfg")).ok()?;
+    Some(Path::new(settings.lines().find_map(|line| line.strip_prefix("home = "))?).join("python3"))
+}
+
 /// What the environment and the configured commands point to: the folders of their programs, the
 /// installations that those belong to, and any other path that they name.
 pub fn installations(gate: &Gate<'_>, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
@@ -74,9 +80,9 @@ pub fn installations(gate: &Gate<'_>, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf>
         .iter()
         .filter_map(|word| if word.contains('/') { Some(gate.project.path(word)) } else { home::program(word) });
     let interpreters = gate.site.shared.iter().map(|environment| environment.join("bin/python"));
-    // A virtual environment's scripts need the interpreter beside them, which links to another installation.
-    let programs = programs.flat_map(|program| [program.with_file_name("python"), program]);
-    let programs = programs.chain(interpreters).chain(home::program("python3")).filter(|path| path.is_file());
+    let programs = programs.chain(interpreters).chain(home::program("python3"));
+    let programs = programs.flat_map(|program| [base_interpreter(&program), Some(program)]).flatten();
+    let programs = programs.filter(|path| path.is_file());
     let programs = programs.flat_map(|program| [resolve::follow(&program), program]);
     let folders: BTreeSet<PathBuf> =
         programs.filter_map(|program| Some(program.parent()?.to_owned())).chain(home::search_path()).collect();
