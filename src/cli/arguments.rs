@@ -97,6 +97,13 @@ pub enum Command {
         #[command(subcommand)]
         step: RunStep,
     },
+    /// Build a feature by strict TDD, unattended
+    #[command(
+        subcommand,
+        after_help = "Exit status: 0 done, 1 failed, 10 scenarios await review, 11 they are not covered by failing tests, \
+        12 an escalation awaits you, 13 a budget is spent, 20 no feature, 21 wrong branch, 22 not initialised."
+    )]
+    Tdd(Tdd),
     /// Run the project's tests, confined to a ticket's workspace
     Gate { ticket: String },
     /// Run any command, confined to a ticket's workspace
@@ -125,6 +132,8 @@ pub enum RunStep {
     },
     /// Judge what the agents wrote, and move on
     Next,
+    /// Play the run with one `claude -p` for each ticket; exits with 10 at a question, and 13 when a budget is spent
+    Drive,
     /// Answer the open question
     Answer {
         option: String,
@@ -142,6 +151,53 @@ pub enum RunStep {
     Abort,
     /// Print the prompt that a ticket's agent gets
     Brief { ticket: String },
+}
+
+#[derive(Subcommand)]
+pub enum Tdd {
+    /// The same as `init`, which imports .sluice/config.yaml
+    Init {
+        /// Let that file replace settings that exist
+        #[arg(long)]
+        force: bool,
+    },
+    /// Start a feature on a new branch
+    New {
+        #[arg(required = true)]
+        title: Vec<String>,
+        /// Read the task from standard input [default: the title]
+        #[arg(long)]
+        task_stdin: bool,
+    },
+    /// Go on until the feature is green, or needs you
+    Run(TddRun),
+    /// List the features with their phases
+    Status {
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct TddRun {
+    /// [default: that of this branch]
+    #[arg(long, value_name = "SLUG")]
+    pub feature: Option<String>,
+    /// Go on although another branch is checked out
+    #[arg(long)]
+    pub force: bool,
+    /// Your answer to what the last run stopped at
+    #[arg(long)]
+    pub decision: Option<Decision>,
+    /// Your words for the agent
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub feedback: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Decision {
+    Approve,
+    Reject,
 }
 
 #[derive(Args)]

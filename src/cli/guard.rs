@@ -15,14 +15,16 @@ use crate::run::{consent, refusals};
 use crate::setup::doctor::{self, Check, Health};
 use crate::setup::init;
 
-pub fn init(console: &mut Console, test_command: Option<String>) -> Result<Status> {
+pub fn init(console: &mut Console, test_command: Option<String>, reimports: bool) -> Result<Status> {
     Project::containing(&console.cwd).map(|project| consent::require_person(&project, "init")).transpose()?;
     let ask = || {
         (std::io::stdin().is_terminal() && std::io::stderr().is_terminal())
             .then(|| eprint!("Which command runs the tests? (Enter to skip) "))?;
         Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned()).filter(|command| !command.is_empty())
     };
-    init::run(&console.cwd, test_command, ask)?.iter().try_for_each(|line| writeln!(console.out, "{line}"))?;
+    init::run(&console.cwd, test_command, reimports, ask)?
+        .iter()
+        .try_for_each(|line| writeln!(console.out, "{line}"))?;
     Ok(Status::Fine)
 }
 

@@ -6,6 +6,7 @@ mod graphs;
 mod guard;
 mod mutate;
 mod runs;
+mod unattended;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -97,7 +98,7 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
     let console = &mut Console { cwd: std::env::current_dir()?, out };
     let status = match command {
         Command::Hook => Status::Passed(crate::hook::main()),
-        Command::Init { test_command } => guard::init(console, test_command)?,
+        Command::Init { test_command } => guard::init(console, test_command, false)?,
         Command::Doctor { plugin_dir, format } => guard::doctor(console, plugin_dir, format)?,
         Command::Check(check) => freshness::check(console, &check)?,
         Command::Status(status) => freshness::status(console, &status)?,
@@ -111,6 +112,7 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
         Command::Log { count, format } => guard::log(console, count, format)?,
         Command::Mutate(arguments) => mutate::mutate(console, arguments)?,
         Command::Run { run, step } => runs::step(console, run.as_deref(), step)?,
+        Command::Tdd(command) => unattended::tdd(console, command)?,
         Command::Gate { ticket } => runs::gate(console, &ticket)?,
         Command::Exec { ticket, command } => runs::exec(console, &ticket, &command)?,
         Command::Schema => console.out.write_all(Config::schema().as_bytes()).map(|()| Status::Fine)?,

@@ -65,7 +65,7 @@ fn instruction(Report { run, directive, sequel }: &Report) -> String {
     }
 }
 
-fn print(console: &mut Console, report: &Report, files: &[Progress]) -> Result<()> {
+pub fn print(console: &mut Console, report: &Report, files: &[Progress]) -> Result<()> {
     let Report { run, directive, sequel } = report;
     console.json(&Printed {
         directive,
@@ -90,6 +90,7 @@ pub fn step(console: &mut Console, run: Option<&str>, step: RunStep) -> Result<S
         RunStep::Start { workflow, arguments } => {
             workflow::start(&console.project()?, &console.cwd, &workflow, &arguments)?
         }
+        RunStep::Drive => return super::unattended::drive(console, run),
         RunStep::Next => workflow::next(&console.project()?, run)?,
         RunStep::Answer { option, text } => workflow::answer(&console.project()?, run, &option, text.as_deref())?,
         RunStep::Abort => {

@@ -9,6 +9,7 @@ mod reach;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod test_report;
+mod test_results;
 mod test_run;
 mod toolchains;
 
@@ -22,8 +23,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use kernel::mechanism;
-pub use process::{Exit, Running};
+pub use process::{Exit, Group, Running};
 pub use test_report::{Outcome, TestReport};
+pub use test_results::{Ending, TestResult, in_junit};
 
 use crate::project::config::Config;
 use crate::project::{Project, RepoPath};

@@ -3,31 +3,63 @@
 use anyhow::{Context, Result};
 
 use super::test_report::END_OF_STEP;
-use super::{Gate, TestReport};
+use super::{Gate, TestReport, TestResult, test_results};
 
 impl Gate<'_> {
     pub fn test(&self) -> Result<TestReport> {
         let command = self.config.test_command().context("the config has no test_command")?;
-        let (exit, output) = self.capture(&thorough(command))?;
+        let (exit, output) = self.capture(&thorough(command, without_bail))?;
         Ok(TestReport::parse(exit, output))
+    }
+
+    /// Also has the runner name each test, and gives those results.
+    pub fn test_each(&self) -> Result<(TestReport, Vec<TestResult>)> {
+        let command = self.config.test_command().context("the config has no test_command")?;
+        let package = std::fs::read_to_string(self.project.path("package.json")).unwrap_or_default();
+        let package: serde_json::Value =
+            serde_json::from_str(package.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let command = thorough(command, |step| {
+            verbose(&without_bail(step), package["scripts"]["test"].as_str().unwrap_or_default())
+        });
+        let with_passes = |command: &mut _| super::extend_variable(command, "PYTEST_ADDOPTS", " ", "-rpfE".as_ref());
+        let (exit, output) = self.capture_with(&command, self.time_limit(), with_passes)?;
+        let results = output.lines().filter_map(test_results::in_line).collect();
+        Ok((TestReport::parse(exit, output), results))
     }
 }
 
 /// The command line with nothing in it that stops at the first failure. Only `A && B && …` is taken apart.
-fn thorough(command: &str) -> String {
+fn thorough(command: &str, adjusted: impl Fn(&str) -> String) -> String {
     let is_simple = |step: &&str| {
         shlex::split(step).is_some() && !step.replace("2>&1", "").contains(['|', ';', '&', '(', '{', '`', '#', '\n'])
     };
     let steps: Vec<&str> = command.trim().split("&&").map(str::trim).collect();
     match steps[..] {
         _ if !steps.iter().all(is_simple) => command.to_owned(),
-        [only] => without_bail(only),
+        [only] => adjusted(only),
         _ => {
             let reported = |step: &&str| {
-                format!("{}\nstep=$?; echo \"{END_OF_STEP}$step\"; [ $step = 0 ] || whole=$step\n", without_bail(step))
+                format!("{}\nstep=$?; echo \"{END_OF_STEP}$step\"; [ $step = 0 ] || whole=$step\n", adjusted(step))
             };
             format!("whole=0\n{}exit $whole", steps.iter().map(reported).collect::<String>())
         }
+    }
+}
+
+/// `script` is what `npm test` would run.
+fn verbose(step: &str, script: &str) -> String {
+    let has = |text: &str, names: &[&str]| text.split([' ', '/']).any(|word| names.contains(&word));
+    let is_scripted = has(step, &["npm", "pnpm", "yarn"]) && has(step, &["test", "t"]);
+    let runner = if is_scripted { script.rsplit("&&").next().unwrap_or(script) } else { step };
+    let separator = if is_scripted && has(step, &["npm"]) && !has(step, &["--"]) { " --" } else { "" };
+    match () {
+        () if has(runner, &["jest"]) => format!("{step}{separator} --verbose"),
+        () if has(runner, &["vitest"]) => format!("{step}{separator} --reporter=verbose"),
+        () if has(step, &["unittest"]) => format!("{step} -v"),
+        () if has(step, &["cargo"]) => {
+            step.split(' ').filter(|word| !matches!(*word, "-q" | "--quiet")).collect::<Vec<_>>().join(" ")
+        }
+        () => step.replace(" -rfE", " -rpfE"),
     }
 }
 
@@ -82,7 +114,19 @@ mod tests {
             ("sh -c 'cd a && pytest -x'", "sh -c 'cd a && pytest -x'"),
         ];
         for (command, expected) in cases {
-            assert_eq!(thorough(command), expected);
+            assert_eq!(thorough(command, without_bail), expected);
         }
+    }
+
+    #[test]
+    fn each_runner_is_asked_to_name_its_tests() {
+        let cases = [
+            ("npm test", "tsc && jest", "npm test -- --verbose"),
+            ("pnpm test", "vitest run", "pnpm test --reporter=verbose"),
+            ("npm test", "node --test", "npm test"),
+            ("cargo test -q --all", "jest", "cargo test --all"),
+            ("python -m unittest", "", "python -m unittest -v"),
+        ];
+        cases.iter().for_each(|(step, script, expected)| assert_eq!(verbose(step, script), *expected));
     }
 }

@@ -101,7 +101,7 @@ pub fn installations(gate: &Gate<'_>, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf>
     found
 }
 
-/// Where `pip install .` would have put the targets, if a stamped file is there.
+/// Where `pip install .` would have put the targets, if a stamped file or the same text is there.
 pub fn installed_copies(gate: &Gate<'_>, prefix: &Path) -> Vec<PathBuf> {
     let mut copies = Vec::new();
     for target in gate.site.targets.iter().filter(|target| target.extension() == "py") {
@@ -110,7 +110,13 @@ pub fn installed_copies(gate: &Gate<'_>, prefix: &Path) -> Vec<PathBuf> {
             let starts = std::iter::once(0).chain(target.as_str().match_indices('/').map(|(at, _)| at + 1));
             for copy in starts.map(|start| packages.join(&target.as_str()[start..])) {
                 let head = files::read_head(&copy, crate::header::HEAD_BYTES).unwrap_or_default();
-                if crate::header::Located::find(target.name(), &head).is_some() {
+                // Code that is being taken over has no header yet.
+                let is_original = || {
+                    !head.is_empty()
+                        && files::read_head(&gate.project.path(target), crate::header::HEAD_BYTES)
+                            .is_ok_and(|own| own == head)
+                };
+                if crate::header::Located::find(target.name(), &head).is_some() || is_original() {
                     copies.extend([copy.with_file_name("__pycache__"), copy]);
                 }
             }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Decision, GuardCall, Kind, Verdict, managed};
+use super::{Decision, Editing, GuardCall, Kind, Verdict, managed};
 use crate::project::text::one_line;
 use crate::project::{Project, resolve};
 use crate::shell::{Effect, Search};
@@ -13,7 +13,7 @@ use crate::shell::{Effect, Search};
 const MAX_SEARCHED_FILES: usize = 100_000;
 
 /// The files that one ticket opens. All paths are resolved.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grant {
     pub ticket: String,
     pub reads: Vec<PathBuf>,
@@ -22,6 +22,8 @@ pub struct Grant {
     pub tree: Option<PathBuf>,
     /// Installed dependencies that the copy links to.
     pub shared: Vec<PathBuf>,
+    /// The project's root in the copy, and which files below it may be changed.
+    pub editing: Option<(Project, Editing)>,
 }
 
 #[derive(Clone, Debug)]
@@ -159,6 +161,30 @@ impl Boundary {
         let way_forward = match &self.writes {
             Scope::Ticket(grant) if grant.writes.iter().any(|own| own == path) => {
                 return Verdict::allow("ticket-file", "The file belongs to the agent's ticket.");
+            }
+            Scope::Ticket(grant) if let Some((copy, editing)) = &grant.editing => {
+                let Some(name) = copy.relative(path) else {
+                    return Verdict::deny(
+                        "write-boundary",
+                        format!(
+                            "{} may change only its copy of the project, {}.",
+                            self.subject(),
+                            copy.root().display()
+                        ),
+                    );
+                };
+                let other_name = || resolve::has_other_names(path).then_some("is a hard link");
+                let generated = || managed::has_header(path).then_some("is generated from a spec");
+                return match editing.objection(&name).or_else(other_name).or_else(generated) {
+                    None => Verdict::allow("ticket-file", "The file belongs to the agent's ticket."),
+                    Some(why) => Verdict::deny(
+                        "frozen-file",
+                        format!(
+                            "{name} {why}, so {} may not change it. Your brief says what to do instead.",
+                            self.title
+                        ),
+                    ),
+                };
             }
             scope if scope.covers(home, path) && !resolve::has_other_names(path) => {
                 return Verdict::pass("write-boundary");

@@ -89,8 +89,15 @@ impl GuardCall {
             [_] | [_, _] if wants_help => Self::Other,
             ["stamp", ..] => Self::Reserved("accept a file as it stands, with `stamp`"),
             ["release", ..] => Self::Reserved("stop managing a file, with `release`"),
-            ["init", ..] => Self::Init,
-            ["?", ..] | ["run", ..] if is_partly_unknown => {
+            ["init", ..] | ["tdd", "init", ..] => Self::Init,
+            ["tdd", "run", ref options @ ..]
+                if is_forced
+                    || is_partly_unknown
+                    || options.iter().any(|word| word.starts_with("--de") || word.starts_with("--feed")) =>
+            {
+                Self::Reserved("decide a TDD checkpoint")
+            }
+            ["?", ..] | ["run" | "tdd", ..] if is_partly_unknown => {
                 Self::Reserved("call unslop-guard with arguments that are not known yet")
             }
             ["run", step @ ("next" | "status")] => Self::Step { moves: step == "next" },

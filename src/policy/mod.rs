@@ -2,6 +2,7 @@
 
 mod boundary;
 mod custom;
+mod editing;
 mod guard_call;
 mod kind;
 mod managed;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use boundary::{Boundary, Grant, Scope, Shell};
 pub use custom::custom_boundary;
+pub use editing::{Editing, Side};
 pub use guard_call::GuardCall;
 pub use kind::Kind;
 pub use managed::{Change, LazyText};

@@ -1,4 +1,4 @@
-//! The five built-in roles, as data.
+//! The built-in roles, as data.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +12,23 @@ pub enum Role {
     Mason,
     Builder,
     Saboteur,
+    /// These three work on code that people own, in a copy of the project.
+    Analyst,
+    Tester,
+    Developer,
 }
 
 impl Role {
-    pub const ALL: [Self; 5] = [Self::Architect, Self::Archaeologist, Self::Mason, Self::Builder, Self::Saboteur];
+    pub const ALL: [Self; 8] = [
+        Self::Architect,
+        Self::Archaeologist,
+        Self::Mason,
+        Self::Builder,
+        Self::Saboteur,
+        Self::Analyst,
+        Self::Tester,
+        Self::Developer,
+    ];
 
     /// The `agent_type` that Claude Code gives it.
     pub fn agent_type(self) -> &'static str {
@@ -25,6 +38,9 @@ impl Role {
             Self::Mason => "unslop:mason",
             Self::Builder => "unslop:builder",
             Self::Saboteur => "unslop:saboteur",
+            Self::Analyst => "unslop:analyst",
+            Self::Tester => "unslop:tester",
+            Self::Developer => "unslop:developer",
         }
     }
 
@@ -35,6 +51,9 @@ impl Role {
             Self::Mason => "Mason",
             Self::Builder => "the Builder",
             Self::Saboteur => "the Saboteur",
+            Self::Analyst => "the Analyst",
+            Self::Tester => "the Tester",
+            Self::Developer => "the Developer",
         }
     }
 
@@ -55,8 +74,13 @@ impl Role {
             Self::Archaeologist => &[Spec, Concrete, Principles],
             Self::Mason => &[Behaviour, Tests],
             Self::Builder => &[Spec, Concrete, Principles, Config, Tests, Source],
-            Self::Saboteur => &[Spec, Principles, Tests, Source],
+            Self::Saboteur | Self::Analyst | Self::Tester | Self::Developer => &[Spec, Principles, Tests, Source],
         }
+    }
+
+    /// Whether it gets `CLAUDE.md`, which may say anything about the code.
+    pub fn reads_instructions(self) -> bool {
+        matches!(self, Self::Analyst | Self::Tester | Self::Developer)
     }
 
     pub fn boundary(self, reads: Scope) -> Boundary {
@@ -70,7 +94,11 @@ impl Role {
             reads,
             writes: grant.map_or(Scope::Kinds(&[]), Scope::Ticket),
             may_edit: self != Self::Mason,
-            shell: if matches!(self, Self::Builder | Self::Saboteur) { Shell::Understood } else { Shell::None },
+            shell: if matches!(self, Self::Architect | Self::Archaeologist | Self::Mason) {
+                Shell::None
+            } else {
+                Shell::Understood
+            },
         }
     }
 }

@@ -47,6 +47,9 @@ pub struct Config {
     /// `weed` names a skill once less than this percentage of the specs that it came from is left.
     pub skill_adherence_threshold: u32,
     pub preflight: Preflight,
+    /// For TDD: tests whose names do not say that they are, as folders or globs.
+    pub test_globs: Vec<String>,
+    pub budgets: Budgets,
 }
 
 impl Default for Config {
@@ -71,7 +74,28 @@ impl Default for Config {
             crystallize_threshold: 3,
             skill_adherence_threshold: 50,
             preflight: Preflight::default(),
+            test_globs: Vec::new(),
+            budgets: Budgets::default(),
         }
+    }
+}
+
+/// Limits on a run that is played unattended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Budgets {
+    /// Turns of one agent.
+    pub max_turns_per_loop: u32,
+    /// Tries at covering every scenario with a failing test. This one also holds in a conversation.
+    pub max_coverage_iterations: u8,
+    pub max_cost_usd: f64,
+    /// Time spent waiting for a person does not count.
+    pub max_wall_clock_minutes: f64,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        Self { max_turns_per_loop: 40, max_coverage_iterations: 5, max_cost_usd: 10.0, max_wall_clock_minutes: 120.0 }
     }
 }
 
@@ -85,6 +109,9 @@ pub struct Models {
     pub mason: String,
     pub builder: String,
     pub saboteur: String,
+    pub analyst: String,
+    pub tester: String,
+    pub developer: String,
 }
 
 impl Default for Models {
@@ -96,6 +123,9 @@ impl Default for Models {
             mason: "sonnet".into(),
             builder: "sonnet".into(),
             saboteur: "sonnet".into(),
+            analyst: "opus".into(),
+            tester: "sonnet".into(),
+            developer: "sonnet".into(),
         }
     }
 }

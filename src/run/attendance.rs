@@ -81,6 +81,13 @@ pub fn dispatched(project: &Project, ticket: &str, session: &str) -> Result<()> 
     mark_working(project, ticket, session)
 }
 
+/// This process is about to start a client for the ticket.
+pub fn driven(project: &Project, ticket: &str) -> Result<()> {
+    files::remove(&of_ticket(project, HOLDERS, ticket))?;
+    let dispatch = Dispatch { session: "run drive".to_owned(), client: Some(std::process::id().cast_signed()) };
+    files::replace(&of_ticket(project, DISPATCHES, ticket), &files::encode_record(&dispatch)?)
+}
+
 /// Notes the project for which a conversation that stands outside it dispatches roles.
 pub fn dispatched_from_outside(project: &Project, session: &str) -> Result<()> {
     session_signpost(session)

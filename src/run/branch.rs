@@ -9,6 +9,7 @@ use crate::project::text::one_line;
 
 /// In place of a workflow's number for a job: the question is about the whole run.
 pub const WHOLE_RUN: usize = usize::MAX;
+pub const SUBJECT: &str = "the branch";
 pub const MOVE: &str = "move";
 
 pub fn current(project: &Project) -> Option<String> {
@@ -26,5 +27,5 @@ pub fn checkpoint(project: &Project, own: Option<&str>) -> Result<Option<Checkpo
     let question =
         format!("The run began on {}, and you are now on {}. Where should it commit?", shown(own), shown(&now));
     let options = [("back", "Where it began; I have switched back"), (MOVE, "Where I am now")];
-    Ok((now != own).then(|| Checkpoint::new(WHOLE_RUN, "the branch", question, &options, b"")))
+    Ok((now != own).then(|| Checkpoint::new(WHOLE_RUN, SUBJECT, question, &options, b"")))
 }

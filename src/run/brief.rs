@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Ticket;
 use super::ticket::TicketFile;
+use crate::policy::Side;
 use crate::project::text::one_line;
 
 pub fn compose(ticket: &Ticket, task: &str, feedback: Option<&str>) -> String {
@@ -12,18 +13,23 @@ pub fn compose(ticket: &Ticket, task: &str, feedback: Option<&str>) -> String {
     };
     let id = &ticket.id;
     let mut brief = format!(
-        "# Ticket {id}\n\n{}\n\n## Read\n{}\n## Write\n{}",
+        "# Ticket {id}\n\n{}\n\n## Read\n{}{}",
         task.trim(),
         list(&ticket.reads),
-        list(&ticket.writes)
+        if ticket.writes.is_empty() { String::new() } else { format!("\n## Write\n{}", list(&ticket.writes)) }
     );
+    let changes = match ticket.editing.as_ref().map(|editing| editing.side) {
+        None => "Change only the files under \"Write\".",
+        Some(Side::Tests) => "Add and edit test files in it, in place, and nothing else.",
+        Some(Side::Code) => "Add and edit code in it, in place.",
+    };
     let _ = match &ticket.site {
         None => writeln!(brief, "\nThese are the only files open to you. Use the paths exactly as given."),
         Some(site) => writeln!(
             brief,
             "\n## Your copy of the project\n{}\n\
              Read anything in it, by absolute path; your working directory is the real project, which is closed to you. \
-             Change only the files under \"Write\".\n\
+             {changes}\n\
              - `unslop-guard gate {id}` runs the project's tests in the copy.\n\
              - `unslop-guard exec {id} -- COMMAND` runs any other command there.\n\
              Give each of these a Bash call of its own, with no `cd` and no pipe.",
@@ -33,7 +39,7 @@ pub fn compose(ticket: &Ticket, task: &str, feedback: Option<&str>) -> String {
     if let Some(feedback) = feedback {
         let _ = writeln!(
             brief,
-            "\n## Why the last try was turned down\nWhatever it wrote is at the paths under \"Write\".\n\n{}",
+            "\n## Why the last try was turned down\nWhatever it wrote is still in place.\n\n{}",
             feedback.trim()
         );
     }

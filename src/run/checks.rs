@@ -1,12 +1,16 @@
 //! The binary's own runs of the project's commands. Each gets a fresh copy of the project, so
 //! nothing that an agent did in its workspace counts, other than the files that it hands in.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::{Contents, Context, workspace};
-use crate::gate::{Gate, TestReport};
+use crate::freshness::watch::changed_at;
+use crate::gate::{Ending, Gate, TestReport, TestResult, in_junit};
 use crate::project::text::{shell_word, tail};
-use crate::project::{RepoPath, files};
+use crate::project::{RepoPath, files, walk};
 
 /// How much of a command's output an agent or a person is shown.
 const SHOWN_OUTPUT_BYTES: usize = 6000;
@@ -18,9 +22,48 @@ fn with_gate<T>(context: &Context<'_>, contents: &Contents, work: impl FnOnce(&G
 }
 
 pub fn test(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
+    with_gate(context, contents, |gate| Ok(with_short_paths(gate.test()?, gate)))
+}
+
+fn with_short_paths(report: TestReport, gate: &Gate<'_>) -> TestReport {
+    TestReport { output: report.output.replace(&format!("{}/", gate.site.root.display()), ""), ..report }
+}
+
+/// A run with the result of each test.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TestRun {
+    pub report: TestReport,
+    pub results: Vec<TestResult>,
+    /// The files that it made, and that git would not ignore.
+    pub leftovers: BTreeSet<RepoPath>,
+}
+
+/// Reads the runner's output, or else any JUnit XML that the run writes into the project.
+pub fn each_test(context: &Context<'_>, contents: &Contents) -> Result<TestRun> {
     with_gate(context, contents, |gate| {
-        let report = gate.test()?;
-        Ok(TestReport { output: report.output.replace(&format!("{}/", gate.site.root.display()), ""), ..report })
+        let root = &gate.site.root;
+        let listed =
+            || Ok::<_, anyhow::Error>(BTreeSet::from_iter(walk::list(root, &walk::exclusions(root, &[])?).files));
+        let xml_files = || {
+            let entries = walkdir::WalkDir::new(root)
+                .into_iter()
+                .filter_entry(|entry| entry.file_name() != "node_modules")
+                .flatten();
+            let found = entries.filter(|entry| {
+                entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end == "xml")
+            });
+            found.map(|entry| (changed_at(entry.path()), entry.into_path())).collect::<BTreeSet<_>>()
+        };
+        let (files_before, xml_before) = (listed()?, xml_files());
+        let (report, mut results) = gate.test_each()?;
+        if results.iter().all(|result| result.ending != Ending::Passed) {
+            let written = xml_files()
+                .into_iter()
+                .filter(|file| !xml_before.contains(file))
+                .filter_map(|(_, path)| files::read(&path).ok());
+            results.extend(written.flat_map(|xml| in_junit(&String::from_utf8_lossy(&xml))));
+        }
+        Ok(TestRun { report: with_short_paths(report, gate), results, leftovers: &listed()? - &files_before })
     })
 }
 

@@ -40,7 +40,7 @@ impl From<Outcome> for Directive {
 
 #[derive(Debug, Serialize)]
 pub struct Dispatch {
-    id: String,
+    pub id: String,
     agent: &'static str,
     model: String,
     subject: String,

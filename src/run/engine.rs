@@ -138,7 +138,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         let is_back = |ticket: &&Ticket| {
             ticket.is_issued
                 && !attendance::is_working(project, &ticket.id)
-                && (patience == Patience::None || ticket.has_new_output() || !ticket.folder.exists())
+                && (patience == Patience::None || ticket.has_new_output(project) || !ticket.folder.exists())
         };
         let returned: Vec<Ticket> = self.run.tickets.iter().filter(is_back).cloned().collect();
         for ticket in returned {

@@ -85,6 +85,11 @@ impl Summary {
         finished_ids(project).pop()
     }
 
+    /// Where `run drive` keeps what the run has cost.
+    pub fn spending_path(project: &Project, id: &str) -> PathBuf {
+        path(project, "spent", id)
+    }
+
     /// Newest first.
     pub fn finished(project: &Project) -> impl Iterator<Item = Self> {
         finished_ids(project).into_iter().rev().filter_map(|id| Self::load(project, &id).ok())
@@ -138,6 +143,7 @@ impl<Plan: Serialize> Run<Plan> {
         for id in finished_ids(project).iter().rev().skip(KEPT_FINISHED_RUNS) {
             files::remove(&path(project, FINISHED, id))?;
             files::remove(&super::journal::path(project, id))?;
+            files::remove(&Summary::spending_path(project, id))?;
             files::remove(&project.state_path("locks").join(id))?;
         }
         Ok(())

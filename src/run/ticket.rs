@@ -7,14 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Contents;
+use super::edits::Edits;
 use crate::gate::Site;
 use crate::header::{self, Header, Product, hash};
-use crate::policy::{Grant, Role};
+use crate::policy::{Editing, Grant, Role};
 use crate::project::{Project, RepoPath, files, text, yaml};
 
 const PUBLISHED: &str = "tickets";
 /// The largest file that an agent may hand in.
-const MAX_OUTPUT_BYTES: usize = 4 << 20;
+pub(super) const MAX_OUTPUT_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -41,6 +42,8 @@ pub enum FileKind {
     Mutants,
     /// The start of a test file that has yet to be made.
     Preamble,
+    Scenarios,
+    Escalation,
     Report,
 }
 
@@ -57,6 +60,8 @@ pub struct Order {
     pub outputs: Vec<Output>,
     /// The role gets a copy of the project, and may run commands in it.
     pub tree: Option<Contents>,
+    /// The files of that copy which it may change, and the edits to start from.
+    pub editing: Option<(Editing, Edits)>,
 }
 
 impl Order {
@@ -72,6 +77,7 @@ impl Order {
             inputs,
             outputs,
             tree: None,
+            editing: None,
         }
     }
 
@@ -114,6 +120,7 @@ pub struct Ticket {
     pub reads: Vec<TicketFile>,
     pub writes: Vec<TicketFile>,
     pub site: Option<Site>,
+    pub editing: Option<Editing>,
     /// A directive has named it.
     pub is_issued: bool,
 }
@@ -172,6 +179,7 @@ impl Ticket {
             writes: paths(&self.writes),
             tree: self.site.as_ref().map(|site| site.top.clone()),
             shared: self.site.as_ref().map(|site| site.shared.clone()).unwrap_or_default(),
+            editing: self.site.as_ref().map(|site| Project::at(site.root.clone())).zip(self.editing.clone()),
         }
     }
 
@@ -197,12 +205,16 @@ impl Ticket {
         }
     }
 
-    pub fn given_up(&self, complaint: &str) -> String {
-        format!("{} was turned down {} times. The last time: {complaint}", self.role.title(), super::TRIES)
+    pub fn given_up(&self, tries: u8, complaint: &str) -> String {
+        format!(
+            "{} was turned down {}. The last time: {complaint}",
+            self.role.title(),
+            text::counted(tries.into(), "time")
+        )
     }
 
-    pub fn has_new_output(&self) -> bool {
-        self.writes.iter().any(|file| hash_of(&file.path) != file.initial)
+    pub fn has_new_output(&self, project: &Project) -> bool {
+        self.writes.iter().any(|file| hash_of(&file.path) != file.initial) || self.has_new_edits(project)
     }
 
     /// Makes the ticket known to the hook, which never reads a run's whole state.

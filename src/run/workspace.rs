@@ -84,10 +84,16 @@ pub(super) fn open(context: &Context<'_>, order: Order) -> Result<Ticket> {
         .map(|output| Ok(TicketFile { becomes: output.becomes, ..place(output.document, "write")? }));
     let writes = writes.collect::<Result<_>>()?;
 
+    let (editing, carried) = order.editing.unzip();
+    site.as_ref()
+        .zip(carried)
+        .map(|(site, carried)| super::edits::prepare(&folder, &site.root, carried))
+        .transpose()?;
+
     let Order { job, role, model, subject, task, feedback, .. } = order;
     let (run, brief) = (context.run.clone(), String::new());
     let mut ticket =
-        Ticket { id, run, job, role, model, subject, brief, folder, reads, writes, site, is_issued: false };
+        Ticket { id, run, job, role, model, subject, brief, folder, reads, writes, site, editing, is_issued: false };
     ticket.brief = brief::compose(&ticket, &task, feedback.as_deref());
     Ok(ticket)
 }

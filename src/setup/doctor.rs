@@ -93,6 +93,11 @@ pub fn examine(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
     checks
 }
 
+/// Fails if Claude Code's settings switch hooks off.
+pub fn require_hooks(project: &Project) -> Result<()> {
+    switches(&setting_layers(project)?, true).map(drop)
+}
+
 fn test_command(project: &Project) -> Result<String> {
     Ok(Config::load(project)?
         .test_command()

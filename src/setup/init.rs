@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use jsonc_parser::cst::CstInputValue;
 
-use super::{detect, plugin, settings};
+use super::{detect, plugin, settings, sluice};
 use crate::project::config::Config;
 use crate::project::text::{canonical_key, one_line};
 use crate::project::{CONFIG_FILE, MARKER_DIR, Project, RepoPath, Snapshot, files, home};
@@ -14,7 +14,12 @@ const IGNORED: &str = "/run/\n/archive/\n/last-failure/\n/alignment-summary.md\n
 const PROJECT_SETTINGS: &str = ".claude/settings.json";
 
 /// `ask` is called for a test command if none is configured, given or detected. Gives a line for each thing done.
-pub fn run(cwd: &Path, given: Option<String>, ask: impl FnOnce() -> Option<String>) -> Result<Vec<String>> {
+pub fn run(
+    cwd: &Path,
+    given: Option<String>,
+    reimports: bool,
+    ask: impl FnOnce() -> Option<String>,
+) -> Result<Vec<String>> {
     let is_package = detect::MANIFESTS.iter().any(|name| cwd.join(name).exists());
     let project = Project::containing(cwd).filter(|_| !is_package).unwrap_or_else(|| Project::at(cwd.to_owned()));
     ensure!(
@@ -22,12 +27,13 @@ pub fn run(cwd: &Path, given: Option<String>, ask: impl FnOnce() -> Option<Strin
         "run `init` in a project's folder, not in your home"
     );
     // A file that cannot be read stops everything before anything is written.
-    let config = Config::load(&project)?;
+    Config::load(&project)?;
     let (project_settings, user_settings) = (project.path(PROJECT_SETTINGS), home::claude()?.join("settings.json"));
     let (of_project, of_user) = (settings::read(&project_settings)?, settings::read(&user_settings)?);
 
     let mut lines = vec![format!("Project: {}", one_line(&project.root().to_string_lossy()))];
-    lines.push(configure(&project, config, given, ask)?);
+    lines.extend(sluice::import(&project, reimports)?);
+    lines.push(configure(&project, Config::load(&project)?, given, ask)?);
     let ignore_file = project.path(MARKER_DIR).join(".gitignore");
     if !ignore_file.exists() {
         files::write(&ignore_file, IGNORED.as_bytes())?;

@@ -6,3 +6,4 @@ pub mod init;
 pub mod plugin;
 mod probe;
 mod settings;
+mod sluice;

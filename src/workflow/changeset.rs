@@ -40,10 +40,11 @@ impl<'a> Changeset<'a> {
     }
 
     pub fn committed(context: &'a Context<'a>, subject: &str, body: &str) -> Self {
-        Self {
-            message: Some(format!("{}\n\n{body}", context.config.commit_subject(subject))),
-            ..Self::uncommitted(context)
-        }
+        Self::with_message(context, format!("{}\n\n{body}", context.config.commit_subject(subject)))
+    }
+
+    pub fn with_message(context: &'a Context<'a>, message: String) -> Self {
+        Self { message: Some(message), ..Self::uncommitted(context) }
     }
 
     pub fn project(&self) -> &'a Project {

@@ -8,6 +8,7 @@ use super::generate::Request;
 use super::lifecycle::{
     absorb, change, coherence, crystallize, distill, elicit, exude, harden, moving, promote, takeover, weed,
 };
+use super::tdd;
 use super::verify::{self, converge, cover};
 use crate::run::script::{Flow, Script};
 
@@ -48,6 +49,8 @@ pub enum Command {
     Cover(cover::Arguments),
     /// Strengthen the tests, and at need the spec, until 80% of the mutants die
     Adversarial(converge::Arguments),
+    /// Build a feature by strict TDD
+    Tdd(tdd::Arguments),
     /// Rename a managed file with all that belongs to it
     Move(moving::Arguments),
 }
@@ -81,6 +84,7 @@ impl Command {
             Self::Verify(arguments) => verify::play(script, cwd, arguments),
             Self::Cover(arguments) => cover::play(script, cwd, arguments),
             Self::Adversarial(arguments) => converge::play(script, cwd, arguments),
+            Self::Tdd(arguments) => tdd::play(script, arguments),
             Self::Move(arguments) => moving::play(script, cwd, arguments),
         }
     }

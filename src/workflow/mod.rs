@@ -2,6 +2,7 @@
 
 mod changeset;
 mod command;
+mod drive;
 mod facts;
 mod generate;
 mod lifecycle;
@@ -11,21 +12,26 @@ mod play;
 mod sequel;
 mod state;
 mod summary;
+pub mod tdd;
 mod verify;
 
 use std::path::Path;
 
 use anyhow::Result;
 
+pub use drive::{Driven, drive};
 pub use generate::Progress;
 
 use crate::project::Project;
 use crate::project::config::Config;
 use crate::run::{Context, Directive, Engine, Outcome, Patience, Run, Summary, consent};
 use command::Command;
-use generate::Plan;
+use generate::{Plan, Request};
 use play::Play;
 use state::{State, busy_specs};
+use tdd::feature::Feature;
+
+const TDD: &str = "tdd";
 
 /// A directive, with the run that gave it. A run that was never opened has no id.
 pub struct Report {
@@ -41,13 +47,41 @@ fn reported(project: &Project, engine: &Engine<'_, State>, directive: Directive)
     Ok(Report { run: Some(run.id.clone()), directive, sequel: sequel::open(engine)? })
 }
 
+impl From<Outcome> for Report {
+    fn from(outcome: Outcome) -> Self {
+        Self { run: None, directive: outcome.into(), sequel: None }
+    }
+}
+
 /// Starts a run, or takes up the open one that was started the same way.
 pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]) -> Result<Report> {
     let workflow = workflow.trim_start_matches("unslop:");
-    let request = match Command::parse(workflow, arguments)? {
-        Command::Generate(request) | Command::Sync(request) => Some(request),
-        _ => None,
-    };
+    match Command::parse(workflow, arguments)? {
+        Command::Generate(request) | Command::Sync(request) => open(project, cwd, workflow, arguments, Some(request)),
+        Command::Tdd(wanted) => match Feature::resolve(project, &wanted)? {
+            Ok(feature) => start_feature(project, &feature),
+            Err(unresolved) => Ok(Outcome::Failed(unresolved.to_string()).into()),
+        },
+        _ => open(project, cwd, workflow, arguments, None),
+    }
+}
+
+/// A feature has one run, however it is named.
+pub fn start_feature(project: &Project, feature: &Feature) -> Result<Report> {
+    let arguments = [format!("--feature={}", feature.slug)];
+    if feature.is_done(project) && Summary::all_open(project).iter().all(|run| run.arguments != arguments) {
+        return Ok(Outcome::Done(format!("{} is done.", feature.slug)).into());
+    }
+    open(project, project.root(), TDD, &arguments, None)
+}
+
+fn open(
+    project: &Project,
+    cwd: &Path,
+    workflow: &str,
+    arguments: &[String],
+    request: Option<Request>,
+) -> Result<Report> {
     let (is_dry, resumes) = request.as_ref().map_or((false, false), |request| (request.dry_run, request.resume));
     if request.as_ref().is_some_and(|request| request.force) {
         consent::require_person(project, "--force")?;
@@ -56,10 +90,13 @@ pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]
     let context = Context::for_new_run(project)?;
     let planning = (!is_dry).then(|| context.lock_planning()).transpose()?;
 
-    let retry = (resumes && !is_dry).then(|| failed_script(project)).flatten();
+    let failed = match workflow {
+        TDD => Summary::finished(project).find(|run| run.workflow == TDD && run.arguments == arguments),
+        _ => (resumes && !is_dry).then(|| last_failure(project)).flatten(),
+    };
+    let retry = failed.as_ref().and_then(|run| script_to_retry(project, &run.id));
     let is_same = |run: &Summary| {
-        (run.workflow == workflow && run.arguments == arguments)
-            || (resumes && !(run.is_sequel && has_failed_last(project)))
+        (run.workflow == workflow && run.arguments == arguments) || (resumes && !(run.is_sequel && failed.is_some()))
     };
     let same =
         Summary::all_open(project).into_iter().filter(is_same).max_by_key(|run| (!run.is_sequel, run.started.clone()));
@@ -78,7 +115,7 @@ pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]
         {
             match Plan::make(&context, cwd, &request, &[])? {
                 Ok(plan) => (workflow.to_owned(), arguments.to_vec(), State::Build(plan)),
-                Err(outcome) => return Ok(Report { run: None, directive: outcome.into(), sequel: None }),
+                Err(outcome) => return Ok(outcome.into()),
             }
         }
         _ => (workflow.to_owned(), arguments.to_vec(), State::Script(Play::new(workflow, arguments, cwd.to_owned()))),
@@ -93,21 +130,21 @@ fn last_failure(project: &Project) -> Option<Summary> {
     Summary::finished(project).find(|run| !run.is_sequel).filter(|run| matches!(run.outcome, Some(Outcome::Failed(_))))
 }
 
-fn has_failed_last(project: &Project) -> bool {
-    last_failure(project).is_some()
-}
-
-/// The last run, if it was a script and failed, set to go on from the steps that succeeded.
-fn failed_script(project: &Project) -> Option<Run<State>> {
-    let mut run = Run::<State>::load(project, &last_failure(project)?.id).ok()?;
+/// A finished run, if it was a script, set to go on from the steps that succeeded.
+fn script_to_retry(project: &Project, id: &str) -> Option<Run<State>> {
+    let mut run = Run::<State>::load(project, id).ok()?;
     let State::Script(play) = &mut run.plan else { return None };
     play.memory.forget_unfinished();
     Some(run)
 }
 
 pub fn next(project: &Project, run: Option<&str>) -> Result<Report> {
-    let mut engine = Engine::resume(project, &Summary::choose(project, run)?, Config::load(project)?)?;
-    let directive = engine.advance(Patience::None)?;
+    advance(project, &Summary::choose(project, run)?, Patience::None)
+}
+
+fn advance(project: &Project, id: &str, patience: Patience) -> Result<Report> {
+    let mut engine = Engine::resume(project, id, Config::load(project)?)?;
+    let directive = engine.advance(patience)?;
     reported(project, &engine, directive)
 }
 

@@ -85,8 +85,7 @@ fn an_installed_copy_of_the_old_code_is_out_of_reach() {
     repo.play(&["status"], agents).failed();
 }
 
-#[test]
-fn typescript_with_node_modules() {
+pub fn with_vitest() -> Repo {
     let repo = Repo::bare();
     ["node", "npm"].iter().for_each(|name| repo.install(name, &real_program(name)));
     repo.write(".gitignore", "node_modules/\n");
@@ -99,6 +98,12 @@ fn typescript_with_node_modules() {
         TOOLS.display()
     ))
     .ok();
+    repo
+}
+
+#[test]
+fn typescript_with_node_modules() {
+    let repo = with_vitest();
     let tests = "import { expect, test } from 'vitest';\nimport { double } from './double';\n\ntest('doubles', () => expect(double(3)).toBe(6));\n";
     let right = "export function double(n: number): number {\n  return n * 2;\n}\n";
     builds(
@@ -107,12 +112,17 @@ fn typescript_with_node_modules() {
     );
 }
 
-#[test]
-fn rust_inside_a_cargo_workspace() {
+pub fn with_cargo() -> Repo {
     let mut repo = Repo::bare();
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
     repo.variables.push(("PATH".into(), format!("{}/bin:{toolchain}:/usr/bin:/bin", repo.home.display())));
     repo.write(".gitignore", "target/\nCargo.lock\n");
+    repo
+}
+
+#[test]
+fn rust_inside_a_cargo_workspace() {
+    let mut repo = with_cargo();
     repo.write(
         "Cargo.toml",
         "[workspace]\nmembers = [\"sums\"]\nresolver = \"2\"\n[workspace.package]\nedition = \"2021\"\n",

@@ -5,6 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::run::edits::Edits;
+
+/// Ends the name of a step that a retry forgets.
+pub(super) const EACH_RUN: &str = " (each run)";
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Memory {
     pub(super) steps: BTreeMap<String, Slot>,
@@ -21,13 +26,14 @@ pub(super) enum Slot {
     Nested(Value),
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tries {
     pub has_ticket: bool,
     pub failed: u8,
     pub feedback: Option<String>,
     /// What the last try wrote to each of its files.
     pub written: Vec<Option<String>>,
+    pub edits: Option<Edits>,
 }
 
 impl Memory {
@@ -50,6 +56,6 @@ impl Memory {
 
     /// Keeps what succeeded, for a run that tries the rest again.
     pub fn forget_unfinished(&mut self) {
-        self.steps.retain(|_, slot| matches!(slot, Slot::Done(_)));
+        self.steps.retain(|name, slot| matches!(slot, Slot::Done(_)) && !name.ends_with(EACH_RUN));
     }
 }

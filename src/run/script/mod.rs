@@ -115,6 +115,11 @@ impl<'a> Script<'a> {
         }
     }
 
+    /// The name for a step that a retry takes again, although it succeeded.
+    pub fn each_run(name: &str) -> String {
+        format!("{name}{}", memory::EACH_RUN)
+    }
+
     /// Like [`Self::once`], for work that takes long enough to be worth saving at once.
     pub fn slowly<T: Kept>(&mut self, name: &str, work: impl FnOnce(&Context<'_>) -> Result<T>) -> Flow<T> {
         let is_new = !self.memory.steps.contains_key(&self.key(name)) && matches!(self.event, Event::Next { .. });
@@ -129,15 +134,23 @@ impl<'a> Script<'a> {
         order: impl FnOnce(&Context<'_>) -> Result<Order>,
         review: impl FnOnce(&Context<'_>, &Ticket) -> Result<Result<T, String>>,
     ) -> Flow<T> {
+        self.agent_within(TRIES, name, order, review)
+    }
+
+    pub fn agent_within<T: Kept>(
+        &mut self,
+        most_tries: u8,
+        name: &str,
+        order: impl FnOnce(&Context<'_>) -> Result<Order>,
+        review: impl FnOnce(&Context<'_>, &Ticket) -> Result<Result<T, String>>,
+    ) -> Flow<T> {
         let key = self.key(name);
         if let Some(known) = self.recall(&key) {
             return known;
         }
-        let (has_ticket, failed, feedback, written) = match self.memory.steps.get(&key) {
-            Some(Slot::Trying(tries)) => {
-                (tries.has_ticket, tries.failed, tries.feedback.clone(), tries.written.clone())
-            }
-            _ => Default::default(),
+        let Tries { has_ticket, failed, feedback, written, edits } = match self.memory.steps.get(&key) {
+            Some(Slot::Trying(tries)) => tries.clone(),
+            _ => Tries::default(),
         };
         match self.event {
             Event::Next { .. } if !has_ticket => {
@@ -147,21 +160,27 @@ impl<'a> Script<'a> {
                         *text = earlier.or(text.take());
                     }
                 }
+                order.editing.iter_mut().zip(edits).for_each(|((_, start), earlier)| *start = earlier);
                 (order.job, order.feedback) = (self.memory.job_for(&key, 0), feedback);
                 self.memory.steps.insert(key, Slot::Trying(Tries { has_ticket: true, failed, ..Tries::default() }));
                 needs(Step::Dispatch(Box::new(order)))
             }
             Event::Handed(ticket) if self.memory.inner_job(&key, ticket.job).is_some() => {
                 match review(self.context, ticket) {
-                    Ok(Err(complaint)) if failed + 1 < TRIES => {
+                    Ok(Err(complaint)) if failed + 1 < most_tries => {
                         let written = ticket.writes.iter().map(|file| file.text().ok().flatten()).collect();
-                        let tries =
-                            Tries { has_ticket: false, failed: failed + 1, feedback: Some(complaint.clone()), written };
+                        let tries = Tries {
+                            has_ticket: false,
+                            failed: failed + 1,
+                            feedback: Some(complaint.clone()),
+                            written,
+                            edits: Some(ticket.harvest(self.context.project)?.kept),
+                        };
                         self.memory.steps.insert(key, Slot::Trying(tries));
                         Err(Halt::Handled(Some(complaint)))
                     }
                     last => {
-                        let given_up = |complaint: String| anyhow::Error::msg(ticket.given_up(&complaint));
+                        let given_up = |complaint: String| anyhow::Error::msg(ticket.given_up(failed + 1, &complaint));
                         self.handled(&key, last.and_then(|reviewed| reviewed.map_err(given_up)))
                     }
                 }

@@ -212,7 +212,7 @@ impl Job {
                 Ok(self.feedback.clone())
             }
             Review::TurnedDown(feedback) => {
-                let reason = ticket.given_up(&feedback);
+                let reason = ticket.given_up(TRIES, &feedback);
                 let is_narrowed = ticket.role == Role::Builder && work.scope.is_some();
                 let reason = reason
                     + if is_narrowed {

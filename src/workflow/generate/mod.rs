@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use amendment::Amendment;
 pub use discovery::SECTION as DISCOVERIES;
+pub use green::unusable;
 pub use projecting::{BEHAVIOUR_FORMAT, lacking_keys};
 pub use request::Request;
 pub use selection::{in_scope, obstacle};

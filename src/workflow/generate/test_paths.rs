@@ -134,6 +134,7 @@ impl<'a> Naming<'a> {
             self.package(&["Cargo.toml", "package.json", "pyproject.toml"]).child("tests"),
             RepoPath::default().child("tests"),
             RepoPath::default().child("test"),
+            self.package(&["package.json", "pyproject.toml", "setup.py"]),
         ];
         let far = self.configured.clone().into_iter().chain(far).map(|folder| (folder, unique_stem));
         let in_folder = |(folder, stem): (RepoPath, &String)| {

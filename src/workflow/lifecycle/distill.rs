@@ -30,14 +30,14 @@ const TASK: &str = "Distill a spec from existing code. The code will be thrown a
     it, and its callers and tests must not notice. So record all that a caller can observe: each name that others may import, with its exact \
     signature and defaults; results, errors and side effects; the order in which rules apply; and every entry of any table of data, as a \
     Markdown table. Describe what the code does, even where that looks wrong, and list such places under `uncertain`. Copy no line of code, \
-    comment or docstring, other than signatures.";
+    comment or docstring; signatures, constants and data such as regular expressions are given exactly. Leave out private helpers.";
 
 const FORMAT: &str = "Also give 2 to 5 `non-goals` that the code evidently leaves out, and `uncertain`: a list of `title`, `observation` and \
-    `question`, one for each behaviour that may be an accident, if there is any. If the file ends in a part that should stay people's, such as \
+    `question`, for the few behaviours, at most five, that most look like accidents. If the file ends in a part that should stay people's, such as \
     inline tests or a main block, add `protected-regions: [{marker: START OF ITS FIRST LINE, position: tail}]` and do not describe that part.";
 
 pub const REVIEW_TASK: &str = "This spec was distilled from code. Make it say what the user intends. Ask about each entry of `uncertain` \
-    that matters, recommending today's behaviour unless it is plainly a bug, and then remove that field. Change nothing else unless it is wrong.";
+    that matters, always recommending today's behaviour, since callers may rely on it, and then remove that field. Change nothing else unless it is wrong.";
 
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
     let (subject, code) = script.once("code", |context| {
@@ -102,7 +102,7 @@ pub fn draft(
         let others =
             if others.is_empty() { others } else { format!(", or among these, which are being written:{others}") };
         let task = format!(
-            "{TASK} The code is:\n{}\n\nName in `depends-on` the spec of each file that it imports, if that spec is in the list of files{others}{}",
+            "{TASK} The code is:\n{}\n\nName in `depends-on` the spec of each file that it imports, if that spec is in the list of files{others}.{}",
             facts::target_line(context.project, &code[0].path),
             revision.map(Revision::briefing).unwrap_or_default()
         );

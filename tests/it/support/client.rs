@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::model::{Model, Request, call, say};
-use super::play::text;
+use super::play::{edits_of, text};
 use super::{Done, Repo, TOOLS};
 
 pub static CLIENT: LazyLock<PathBuf> = LazyLock::new(|| TOOLS.join("node_modules/.bin/claude"));
@@ -91,13 +91,15 @@ fn listed<'a>(brief: &'a str, heading: &str) -> Vec<&'a str> {
 
 /// A role's agent: it pries into `strays`, reads its own files, pries again, and does its job.
 pub fn work(request: &Request, strays: &[PathBuf], agents: &impl Fn(&str, &Value) -> Option<String>) -> Vec<Value> {
-    let brief = request.opening();
+    let brief = request.brief();
     let read = |path: &str| call("Read", json!({"file_path": path}));
     let mut prying: Vec<Value> = strays.iter().map(|path| read(path.to_str().unwrap())).collect();
     if request.offers("Bash") {
         prying.extend(strays.iter().flat_map(|path| bash(&format!("cat '{}'", path.display()))));
     }
     let subject = brief.split("\n- `").nth(1).and_then(|rest| rest.split('`').next());
+    let ticket = json!({"subject": subject, "agent": format!("unslop:{}", request.role()), "brief": brief});
+    let edits = edits_of(&ticket, agents);
     let write = |path: &str| {
         let kinds = [
             (".impl.md", "impl"),
@@ -107,24 +109,32 @@ pub fn work(request: &Request, strays: &[PathBuf], agents: &impl Fn(&str, &Value
             (".spec.md", "spec"),
             ("questions.yaml", "questions"),
             ("declined.yaml", "declined"),
+            (".feature", "scenarios"),
+            ("escalation.yaml", "escalation"),
             (".yaml", "report"),
         ];
         let kind = kinds
             .into_iter()
             .find(|(end, _)| path.ends_with(end))
             .map_or(if request.role() == "mason" { "tests" } else { "source" }, |(_, kind)| kind);
-        agents(kind, &json!({"subject": subject, "agent": format!("unslop:{}", request.role()), "brief": brief}))
-            .map(|content| call("Write", json!({"file_path": path, "content": content})))
+        agents(kind, &ticket).map(|content| call("Write", json!({"file_path": path, "content": content})))
     };
     let gate = brief.split('`').find(|quoted| quoted.starts_with("unslop-guard gate")).map(bash);
     // Claude Code lets an agent overwrite only what it has read.
-    let drafts = listed(&brief, "## Write\n").into_iter().filter(|path| std::path::Path::new(path).exists());
+    let drafts = listed(&brief, "## Write\n")
+        .into_iter()
+        .chain(edits.iter().filter_map(|(path, _)| path.to_str()))
+        .filter(|path| std::path::Path::new(path).exists());
     let own = listed(&brief, "## Read\n").into_iter().chain(drafts).map(read).collect();
     let steps = [
         prying.clone(),
         own,
         prying,
-        listed(&brief, "## Write\n").into_iter().filter_map(write).collect(),
+        listed(&brief, "## Write\n")
+            .into_iter()
+            .filter_map(write)
+            .chain(edits.iter().map(|(path, content)| call("Write", json!({"file_path": path, "content": content}))))
+            .collect(),
         gate.unwrap_or_default(),
     ];
     steps.into_iter().filter(|step| !step.is_empty()).nth(request.turns()).unwrap_or_else(|| say("AGENT FINISHED"))

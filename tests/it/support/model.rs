@@ -32,6 +32,12 @@ impl Request {
             .collect()
     }
 
+    /// A role's brief, which is in the system prompt when a run is driven.
+    pub fn brief(&self) -> String {
+        let all = text_of(&self.0["system"]) + &self.opening();
+        all.split_once("# Ticket ").map_or(self.opening(), |(_, brief)| brief.to_owned())
+    }
+
     /// Everything since its last turn.
     pub fn news(&self) -> String {
         let start =
@@ -51,6 +57,9 @@ impl Request {
             ("builder", "You write the code that"),
             ("architect", "You write specs"),
             ("saboteur", "You look for ways"),
+            ("analyst", "You study a project"),
+            ("tester", "You write tests before"),
+            ("developer", "You implement a task"),
         ];
         let system = text_of(&self.0["system"]);
         openings.into_iter().find(|(_, opening)| system.contains(opening)).map_or("", |(role, _)| role)

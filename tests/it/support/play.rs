@@ -1,5 +1,8 @@
 //! Playing a run from outside, by writing the files that its tickets name.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use super::{Repo, TOOLS};
@@ -52,6 +55,29 @@ pub fn paths<'a>(ticket: &'a Value, side: &str, kind: &str) -> Vec<&'a str> {
 
 pub fn text<'a>(value: &'a Value, key: &str) -> &'a str {
     value[key].as_str().unwrap_or_else(|| panic!("no {key} in {value:#}"))
+}
+
+/// The copy of the project that a brief names.
+pub fn copy_in(brief: &str) -> Option<&Path> {
+    brief.split_once("## Your copy of the project\n")?.1.lines().next().map(Path::new)
+}
+
+/// For a role that edits its copy, the agents give the kind `edits` as a JSON object from paths to texts.
+pub fn edits_of(ticket: &Value, agents: &impl Fn(&str, &Value) -> Option<String>) -> Vec<(PathBuf, String)> {
+    let may_edit = matches!(ticket["agent"].as_str(), Some("unslop:tester" | "unslop:developer"));
+    let Some((copy, edits)) = ticket["brief"]
+        .as_str()
+        .and_then(copy_in)
+        .filter(|_| may_edit)
+        .and_then(|copy| Some((copy, agents("edits", ticket)?)))
+    else {
+        return Vec::new();
+    };
+    serde_json::from_str::<BTreeMap<String, String>>(&edits)
+        .unwrap()
+        .into_iter()
+        .map(|(path, text)| (copy.join(path), text))
+        .collect()
 }
 
 /// What the agents write for `double.py`.
@@ -156,6 +182,7 @@ impl Repo {
         for file in ticket["writes"].as_array().unwrap() {
             agents(text(file, "kind"), ticket).into_iter().for_each(|written| self.write(text(file, "path"), written));
         }
+        edits_of(ticket, agents).into_iter().for_each(|(path, written)| self.write(path, written));
     }
 
     /// Plays tickets until the run asks for something else, or for the role `until`.
