@@ -110,3 +110,9 @@ impl Checkpoint {
         Self { free_text: Some(option.to_owned()), ..self }
     }
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub option: String,
+    pub text: Option<String>,
+}

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::landing::{Landed, Landing};
 use super::{
-    Checkpoint, Context, Directive, Order, Outcome, Run, Summary, Ticket, attendance, branch, journal, state, workspace,
+    Answer, Checkpoint, Context, Directive, Order, Outcome, Run, Summary, Ticket, attendance, branch, journal, state,
+    workspace,
 };
 use crate::project::config::Config;
 use crate::project::text::listed;
@@ -21,13 +22,7 @@ pub trait Workflow: Serialize + DeserializeOwned {
     fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>>;
     /// Judges the files of a ticket whose agent has stopped. Gives the reason if it turns them down.
     fn judge(&mut self, context: &Context<'_>, ticket: &Ticket) -> Result<Option<String>>;
-    fn answer(
-        &mut self,
-        context: &Context<'_>,
-        checkpoint: &Checkpoint,
-        option: &str,
-        text: Option<&str>,
-    ) -> Result<()>;
+    fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()>;
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()>;
 
     /// What takes back the run's landings if it is aborted. Most runs keep them.
@@ -177,7 +172,11 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         match (checkpoint.job, option) {
             (branch::WHOLE_RUN, branch::MOVE) => self.run.branch = branch::current(self.context.project),
             (branch::WHOLE_RUN, _) => {}
-            _ => self.run.plan.answer(&self.context, &checkpoint, option, text)?,
+            _ => self.run.plan.answer(
+                &self.context,
+                &checkpoint,
+                &Answer { option: option.to_owned(), text: text.map(str::to_owned) },
+            )?,
         }
         self.save("answer", &checkpoint.subject, option)?;
         self.advance(Patience::OfferAgain)

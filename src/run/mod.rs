@@ -23,7 +23,7 @@ pub mod workspace;
 
 pub use branch::{MOVE as MOVE_TO_THIS_BRANCH, SUBJECT as OTHER_BRANCH};
 pub use context::Context;
-pub use directive::{Checkpoint, Choice, Directive};
+pub use directive::{Answer, Checkpoint, Choice, Directive};
 pub use engine::{Engine, Patience, Step, Workflow};
 pub use state::{Outcome, Run, Summary};
 pub use ticket::{Document, FileKind, Order, Output, Place, Ticket, TicketFile};

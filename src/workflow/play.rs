@@ -10,8 +10,8 @@ use super::changeset::Changeset;
 use super::command::Command;
 use crate::project::RepoPath;
 use crate::run::landing::{Landed, Landing, current_hash};
-use crate::run::script::{Answer, Event, Flow, Halt, Memory, Script};
-use crate::run::{Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+use crate::run::script::{Event, Flow, Halt, Memory, Script};
+use crate::run::{Answer, Checkpoint, Context, Outcome, Step, Ticket, Workflow};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Play {
@@ -79,14 +79,7 @@ impl Workflow for Play {
         self.deliver(context, &Event::Handed(ticket))
     }
 
-    fn answer(
-        &mut self,
-        context: &Context<'_>,
-        checkpoint: &Checkpoint,
-        option: &str,
-        text: Option<&str>,
-    ) -> Result<()> {
-        let answer = Answer { option: option.to_owned(), text: text.map(str::to_owned) };
+    fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()> {
         self.deliver(context, &Event::Answered(checkpoint, answer)).map(drop)
     }
 

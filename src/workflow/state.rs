@@ -7,7 +7,7 @@ use super::generate::Plan;
 use super::play::Play;
 use crate::project::RepoPath;
 use crate::run::landing::{Landed, Landing};
-use crate::run::{Checkpoint, Context, Run, Step, Summary, Ticket, Workflow};
+use crate::run::{Answer, Checkpoint, Context, Run, Step, Summary, Ticket, Workflow};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -34,14 +34,8 @@ impl Workflow for State {
         either!(self, inner => inner.judge(context, ticket))
     }
 
-    fn answer(
-        &mut self,
-        context: &Context<'_>,
-        checkpoint: &Checkpoint,
-        option: &str,
-        text: Option<&str>,
-    ) -> Result<()> {
-        either!(self, inner => inner.answer(context, checkpoint, option, text))
+    fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()> {
+        either!(self, inner => inner.answer(context, checkpoint, answer))
     }
 
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {

@@ -6,14 +6,14 @@
 mod memory;
 
 use anyhow::Result;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub use memory::Memory;
 use memory::{Slot, Tries};
 
 use super::landing::{Landed, Landing};
-use super::{Checkpoint, Context, Order, Outcome, Place, Step, TRIES, Ticket, Workflow};
+use super::{Answer, Checkpoint, Context, Order, Outcome, Place, Step, TRIES, Ticket, Workflow};
 
 /// How many branches of one [`Script::each`] are under way at once.
 const MAX_BRANCHES: usize = 8;
@@ -21,7 +21,7 @@ const MAX_BRANCHES: usize = 8;
 pub enum Event<'a> {
     Next { may_ask: bool },
     Handed(&'a Ticket),
-    Answered(&'a Checkpoint, Answer),
+    Answered(&'a Checkpoint, &'a Answer),
     Landed(usize, Landed),
 }
 
@@ -40,12 +40,6 @@ impl<Cause: Into<anyhow::Error>> From<Cause> for Halt {
 }
 
 pub type Flow<T> = Result<T, Halt>;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Answer {
-    pub option: String,
-    pub text: Option<String>,
-}
 
 /// What a step can remember.
 pub trait Kept: Serialize + DeserializeOwned {}
@@ -199,7 +193,7 @@ impl<'a> Script<'a> {
                 needs(Step::Ask(Checkpoint { job: self.memory.job_for(&key, 0), ..checkpoint }))
             }
             (None, Event::Answered(asked, answer)) if self.memory.inner_job(&key, asked.job).is_some() => {
-                self.handled(&key, Ok(answer.clone()))
+                self.handled(&key, Ok((*answer).clone()))
             }
             (None, _) => Err(Halt::Waits),
         }
@@ -255,13 +249,8 @@ impl<'a> Script<'a> {
             Event::Handed(ticket) => {
                 Halt::Handled(inner.judge(context, &Ticket { job: own(ticket.job)?, ..(*ticket).clone() })?)
             }
-            Event::Answered(asked, Answer { option, text }) => {
-                inner.answer(
-                    context,
-                    &Checkpoint { job: own(asked.job)?, ..(*asked).clone() },
-                    option,
-                    text.as_deref(),
-                )?;
+            Event::Answered(asked, answer) => {
+                inner.answer(context, &Checkpoint { job: own(asked.job)?, ..(*asked).clone() }, answer)?;
                 Halt::Handled(None)
             }
             Event::Landed(job, landed) => {

@@ -4,7 +4,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::job::Review;
-use super::work::{Code, Source, Work};
+use super::staging::Code;
+use super::work::{Source, Work};
 use super::{failure, green, strategy, surgical};
 use crate::header::Product;
 use crate::policy::Role;

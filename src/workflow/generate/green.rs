@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::job::{Review, Stage};
-use super::work::{Code, Tests, Work};
+use super::staging::Code;
+use super::work::{Tests, Work};
 use crate::gate::{Exit, Outcome, TestReport};
 use crate::project::text::{counted, listed, one_line};
 use crate::project::{CONFIG_FILE, RepoPath};

@@ -13,7 +13,7 @@ use crate::policy::Role;
 use crate::project::RepoPath;
 use crate::project::text::listed;
 use crate::run::landing::Landed;
-use crate::run::{Checkpoint, Context, Step, TRIES, Ticket};
+use crate::run::{Answer, Checkpoint, Context, Step, TRIES, Ticket};
 use crate::spec::Spec;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -226,20 +226,14 @@ impl Job {
         }
     }
 
-    pub fn answer(
-        &mut self,
-        context: &Context<'_>,
-        checkpoint: &Checkpoint,
-        option: &str,
-        text: Option<&str>,
-    ) -> Result<()> {
+    pub fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()> {
         match self.work.as_deref_mut() {
             Some(work) => {
-                discovery::settle(work, option, text)?;
+                discovery::settle(work, &answer.option, answer.text.as_deref())?;
                 failure::keep_answers(context.project, work)?;
                 self.stage = work.stage_after_questions();
             }
-            None => drop(self.answers.insert(checkpoint.id.clone(), option.to_owned())),
+            None => drop(self.answers.insert(checkpoint.id.clone(), answer.option.clone())),
         }
         Ok(())
     }

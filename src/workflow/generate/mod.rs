@@ -13,6 +13,7 @@ mod projecting;
 mod request;
 mod rewrites;
 mod selection;
+mod staging;
 mod strategy;
 mod surgical;
 mod test_paths;
@@ -37,7 +38,7 @@ use crate::project::RepoPath;
 use crate::project::text::counted;
 use crate::run::landing::Landed;
 use crate::run::script::{Flow, Script};
-use crate::run::{Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+use crate::run::{Answer, Checkpoint, Context, Outcome, Step, Ticket, Workflow};
 use job::{Job, Stage};
 
 /// The flags that outlast planning.
@@ -181,14 +182,8 @@ impl Workflow for Plan {
         self.jobs[ticket.job].judge(amended.as_ref().unwrap_or(context), ticket)
     }
 
-    fn answer(
-        &mut self,
-        context: &Context<'_>,
-        checkpoint: &Checkpoint,
-        option: &str,
-        text: Option<&str>,
-    ) -> Result<()> {
-        self.jobs[checkpoint.job].answer(context, checkpoint, option, text)
+    fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()> {
+        self.jobs[checkpoint.job].answer(context, checkpoint, answer)
     }
 
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()> {

@@ -4,7 +4,8 @@
 use anyhow::Result;
 
 use super::green;
-use super::work::{Code, Source, Work};
+use super::staging::Code;
+use super::work::{Source, Work};
 use crate::gate::Outcome;
 use crate::header;
 use crate::project::{RepoPath, text};

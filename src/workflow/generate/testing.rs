@@ -5,7 +5,8 @@ use anyhow::Result;
 
 use super::green;
 use super::job::{Review, Stage};
-use super::work::{Code, Work};
+use super::staging::Code;
+use super::work::Work;
 use crate::gate::{Exit, Outcome, TestReport};
 use crate::header::Product;
 use crate::policy::Role;

@@ -6,6 +6,7 @@ mod green;
 mod matrix;
 mod red;
 mod scenarios;
+mod tester;
 mod workshop;
 
 use anyhow::Context as _;
