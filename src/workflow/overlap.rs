@@ -26,12 +26,12 @@ fn passages(text: &str) -> impl Iterator<Item = (String, usize)> {
     })
 }
 
-/// The first line of `text` that starts a passage of `secret`, other than one that `public` holds too.
+/// The first line of `text` that starts a passage of `secret`. One that is made only of the words of `public`, as
+/// the rows of a table are, tells nothing new.
 pub fn first_shared_line(text: &str, secret: &str, public: &str) -> Option<usize> {
-    let mut forbidden: HashSet<String> = passages(secret).map(|(passage, _)| passage).collect();
-    for (passage, _) in passages(public) {
-        forbidden.remove(&passage);
-    }
+    let known: HashSet<String> = words(public).into_iter().map(|(word, _)| word).collect();
+    let is_telling = |passage: &String| passage.split(' ').any(|word| word.len() > 1 && !known.contains(word));
+    let forbidden: HashSet<String> = passages(secret).map(|(passage, _)| passage).filter(is_telling).collect();
     passages(text).find(|(passage, _)| forbidden.contains(passage)).map(|(_, line)| line)
 }
 
@@ -103,6 +103,8 @@ mod tests {
         let text = "a: 1\nnotes: >\n  RAISE the value to the\n  lower end; then cap it at the upper end\n";
         assert_eq!(first_shared_line(text, SECRET, ""), Some(3));
         assert_eq!(first_shared_line(text, SECRET, SECRET), None);
+        let rules = "(r'(m)an$', r'en'), (r'(p)erson$', r'eople'), (r'(quiz)$', r'zes')";
+        assert_eq!(first_shared_line(rules, rules, "| (quiz)$ | zes |\n| (m)an$ | en |\n| (p)erson$ | eople |"), None);
         assert_eq!(first_shared_line("cap it at the upper end", SECRET, ""), None);
     }
 

@@ -166,6 +166,18 @@ fn a_persons_tests_are_used_and_never_overwritten() {
 }
 
 #[test]
+fn tests_at_a_packages_root_are_found_and_a_namesake_elsewhere_is_avoided() {
+    let repo = Repo::for_python();
+    repo.write("checks/test_double.py", "def test_other():\n    pass\n");
+    repo.generate(python).done();
+    assert!(repo.has("tests/test_double_spec.py"));
+
+    let repo = Repo::for_scripts(&["lib/a"]);
+    repo.write("test_a.sh", "");
+    assert_eq!(repo.play_until("builder", repo.run(&["start", "generate"]), script).roles(), ["archaeologist"]);
+}
+
+#[test]
 fn a_test_command_that_cannot_fail_proves_nothing() {
     let repo = Repo::for_scripts(&["a"]);
     repo.configure(json!({"test_command": "true"}));

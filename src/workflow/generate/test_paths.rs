@@ -35,7 +35,13 @@ pub fn choose(context: &Context<'_>, spec: &Spec, writes_anew: bool) -> Result<V
             naming.conventional().into_iter().find(|path| survey.snapshot.has(path) && survey.finding(path).is_none());
         if by_person.is_none() || writes_anew {
             let is_free = |path: &RepoPath| {
-                !survey.snapshot.has(path) && survey.finding(path).is_none() && !survey.snapshot.escapes(path)
+                // pytest cannot import two test files of one name from folders that are no packages.
+                let has_namesake =
+                    extension == "py" && survey.snapshot.listing.files.iter().any(|file| file.name() == path.name());
+                !has_namesake
+                    && !survey.snapshot.has(path)
+                    && survey.finding(path).is_none()
+                    && !survey.snapshot.escapes(path)
             };
             let fresh = ["", "_spec", "_unslop"].into_iter().filter_map(|suffix| naming.new_file(suffix)).find(is_free);
             chosen.push((
