@@ -5,13 +5,32 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::client::installed;
-use crate::support::client::{CLIENT, KEY, troupe};
+use crate::support::client::{CLIENT, KEY, bash, conduct, troupe, work};
+use crate::support::model::Model;
 use crate::support::play::{DISCOVERY, except, script};
 use crate::support::{Done, Repo, assert_has, real_program};
 
 struct Terminal<'a>(&'a Repo);
 
-impl Terminal<'_> {
+impl<'a> Terminal<'a> {
+    fn open(repo: &'a Repo, model: &Model) -> Self {
+        let trusted = json!({repo.root.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
+        let state = json!({"hasCompletedOnboarding": true, "theme": "dark", "projects": trusted, "customApiKeyResponses": {"approved": [&KEY[KEY.len() - 20..]]}});
+        repo.write(repo.home.join(".claude.json"), state.to_string());
+        let terminal = Terminal(repo);
+        let mut start = repo.against(model, real_program("tmux"));
+        start
+            .arg("-S")
+            .arg(repo.base.join("tmux"))
+            .args(["new-session", "-d", "-x", "200", "-y", "80"])
+            .arg(&*CLIENT)
+            .args(["--permission-mode", "default"]);
+        Done::from(start.output().unwrap()).ok();
+
+        terminal.wait_for("for shortcuts");
+        terminal
+    }
+
     fn tmux(&self, arguments: &[&str]) -> Done {
         self.0
             .command(real_program("tmux"))
@@ -47,25 +66,12 @@ impl Drop for Terminal<'_> {
 #[test]
 fn a_run_asks_the_person_once_and_needs_no_permission_prompt() {
     let repo = installed(Repo::for_scripts(&["a"]));
-    let trusted = json!({repo.root.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
-    let state = json!({"hasCompletedOnboarding": true, "theme": "dark", "projects": trusted, "customApiKeyResponses": {"approved": [&KEY[KEY.len() - 20..]]}});
-    repo.write(repo.home.join(".claude.json"), state.to_string());
     let recorder =
         json!([{"matcher": "AskUserQuestion", "hooks": [{"type": "command", "command": "cat > ../recorded.json"}]}]);
     repo.write(".claude/settings.local.json", json!({"hooks": {"PostToolUse": recorder}}).to_string());
 
     let model = troupe(true, Vec::new(), except(script, "discovered", DISCOVERY));
-    let terminal = Terminal(&repo);
-    let mut start = repo.against(&model, real_program("tmux"));
-    start
-        .arg("-S")
-        .arg(repo.base.join("tmux"))
-        .args(["new-session", "-d", "-x", "200", "-y", "80"])
-        .arg(&*CLIENT)
-        .args(["--permission-mode", "default"]);
-    Done::from(start.output().unwrap()).ok();
-
-    terminal.wait_for("for shortcuts");
+    let terminal = Terminal::open(&repo, &model);
     terminal.press("/unslop:generate ");
     terminal.press("Enter");
     terminal.wait_for("Yes, add it to the spec");
@@ -82,4 +88,24 @@ fn a_run_asks_the_person_once_and_needs_no_permission_prompt() {
         response(&repo.read("../recorded.json")),
         response(include_str!("../payloads/PostToolUse.AskUserQuestion.json"))
     );
+}
+
+#[test]
+fn words_typed_into_a_question_count_as_the_persons_answer() {
+    let repo = installed(Repo::for_scripts(&[]));
+    let model = Model::start(|request| match request.news() {
+        _ if !request.role().is_empty() => work(request, &[], &except(script, "spec", "It greets.\n")),
+        news if news.contains("=\"Say OWNWORD\"") => bash("unslop-guard run answer describe --text 'Say OWNWORD'"),
+        news if news.contains("=\"Approve\"") => bash("unslop-guard run answer approve"),
+        _ => conduct(request, true),
+    });
+    let terminal = Terminal::open(&repo, &model);
+    ["/unslop:elicit a.sh ", "Enter"].into_iter().for_each(|keys| terminal.press(keys));
+    terminal.wait_for("I will say it in my own words");
+    ["Down", "Down", "Say OWNWORD", "Enter"].into_iter().for_each(|keys| terminal.press(keys));
+    terminal.wait_for("Reject, and change nothing");
+    terminal.press("Enter");
+    terminal.wait_for("a.sh.spec.md is committed");
+    assert_has(model.sent_for("architect"), "Say OWNWORD");
+    assert_eq!(repo.guard(&["log"]).ok(), "Nothing has been refused.\n");
 }
