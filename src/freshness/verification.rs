@@ -87,6 +87,7 @@ pub struct EdgeCase {
     #[serde(deserialize_with = "crate::project::yaml::as_prose")]
     pub actual: Option<String>,
     pub severity: String,
+    #[serde(deserialize_with = "crate::project::yaml::unquoted")]
     pub spec_gap: bool,
 }
 

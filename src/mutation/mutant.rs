@@ -45,6 +45,7 @@ pub struct Mutant {
 /// A mutant as a model describes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposal {
+    #[serde(deserialize_with = "crate::project::yaml::unquoted")]
     pub line: usize,
     /// Text that starts on that line, once.
     pub original: String,

@@ -122,6 +122,14 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer:
     deserializer.deserialize_any(Items(PhantomData))
 }
 
+/// Reads a number or a boolean, quoted or not.
+pub fn unquoted<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: fmt::Display>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let written = prose(&Value::deserialize(deserializer)?);
+    written.parse().map_err(|error| de::Error::custom(format!("`{written}`: {error}")))
+}
+
 /// Reads any value as one line of text.
 pub fn as_prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     Ok(Some(prose(&Value::deserialize(deserializer)?)).filter(|text| !text.is_empty()))

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context as _, Result};
 
+use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, stamping};
 use crate::header::store::Stamps;
 use crate::header::{Header, Product, Stamped, hash};
@@ -60,6 +61,14 @@ impl<'a> Changeset<'a> {
     pub fn set(&mut self, path: &RepoPath, text: Option<String>) {
         let found = self.files.remove(path).map_or_else(|| current_hash(self.project(), path), |(_, found)| found);
         self.replace(path, text, found);
+    }
+
+    pub fn set_record(&mut self, record: &Record) -> Result<()> {
+        self.set(
+            &verification::path_for(&record.managed_path),
+            Some(String::from_utf8(files::encode_record(record)?)?),
+        );
+        Ok(())
     }
 
     pub fn written(&self, path: &RepoPath) -> Option<&str> {

@@ -17,16 +17,17 @@ const OPTIONS: [&str; 3] = ["--phase", "converge", "--"];
 /// Opens it if the run has ended and has landed code that is not measured yet. Gives its id.
 pub fn open(engine: &Engine<'_, State>) -> Result<Option<String>> {
     let (run, context) = (engine.run(), engine.context());
-    if run.outcome.is_none() || !context.config.adversarial {
+    let has_built = match &run.plan {
+        State::Build(plan) => plan.built_specs().next().is_some(),
+        State::Script(play) => play.wants_verification() && !play.touched.is_empty(),
+    };
+    if run.outcome.is_none() || !context.config.adversarial || !has_built {
         return Ok(None);
     }
     let survey = context.survey()?;
     let specs: BTreeSet<&RepoPath> = match &run.plan {
         State::Build(plan) => plan.built_specs().collect(),
-        State::Script(play) if play.wants_verification() => {
-            play.touched.keys().filter_map(|path| Some(&survey.finding(path)?.spec)).collect()
-        }
-        State::Script(_) => BTreeSet::new(),
+        State::Script(play) => play.touched.keys().filter_map(|path| Some(&survey.finding(path)?.spec)).collect(),
     };
     let built = survey
         .findings

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 
 use serde_json::Value;
 
-use crate::support::play::{script, text, tickets};
+use crate::support::play::{except, script, text, tickets};
 use crate::support::{BINARY, Done, Repo, assert_has, real_program};
 
 /// A project with a staged change, an unstaged one on top of it, and an untracked file.
@@ -17,7 +17,10 @@ fn busy(entries: &[&str]) -> Repo {
 /// All that a user can see of their project, less the times.
 fn picture(repo: &Repo) -> String {
     let script = "git status --porcelain --untracked-files=all; git diff --cached; git diff; git log --format=%s --patch; ls .git/*.lock; unslop-guard check";
-    repo.shell(&format!("({script}) 2>&1 | sed -E 's/generated:[^ ]*//; /^index /d'")).out
+    repo.shell(&format!(
+        "({script}) 2>&1 | sed -E 's/generated:[^ ]*//; /^index /d; /T[0-9:]*Z/d; s/spec-hash:[^ ]*//'"
+    ))
+    .out
 }
 
 fn ready_to_land(repo: &Repo) {
@@ -134,59 +137,66 @@ fn killed_at(repo: &Repo, step: &[&str], call: &str, nth: usize) -> Option<Value
     (done.code == 0).then(|| done.json())
 }
 
+/// Kills the step at each change of state in turn, and plays on from there. Gives the number of kills.
+fn survives_every_kill(repo: &Repo, step: &[&str], expected: &str) -> usize {
+    let save = "rm -rf ../saved; mkdir ../saved; cp -a . ../saved/project; cp -a ~/.cache ../saved/";
+    let restore = "rm -rf ~/.cache; find . -mindepth 1 -delete; cp -a ../saved/project/. .; cp -a ../saved/.cache ~";
+    let leftovers = "find ~/.cache -mindepth 2; ls .unslop/run/tickets .unslop/run/open | grep json";
+    let mut kills = 0;
+    repo.shell(save).ok();
+    // Every change of state ends in one of these calls, or is a git command that is waited for.
+    for call in ["rename", "renameat", "renameat2", "unlink", "unlinkat", "wait4"] {
+        for nth in (1..).take_while(|&nth| killed_at(repo, step, call, nth).is_none()) {
+            kills += 1;
+            assert_eq!(
+                repo.git(&["show", ":notes"]) + &repo.read("notes") + &repo.read("loose"),
+                "one\ntwoone\ntwo\nthree\nx\n"
+            );
+            repo.play(step, script).done();
+            assert_eq!(
+                (picture(repo).as_str(), repo.shell(leftovers).out.as_str()),
+                (expected, ""),
+                "killed in {step:?} at {call} {nth}"
+            );
+            repo.shell(restore).ok();
+        }
+        repo.shell(restore).ok();
+    }
+    kills
+}
+
+fn built_once() -> Repo {
+    let repo = busy(&["a"]);
+    repo.generate(except(script, "source", "printf a.sh\n")).done();
+    repo
+}
+
 #[test]
 fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
-    let prepare = || {
-        let repo = busy(&["a"]);
-        repo.generate(crate::support::play::except(script, "source", "printf a.sh\n")).done();
-        repo.append("a.sh.spec.md", "More.\n");
-        repo
-    };
-    let repo = prepare();
-    let mut kills = 0;
-    let (save, restore) = (
-        "rm -rf ../saved; mkdir ../saved; cp -a . ../saved/project; cp -a ~/.cache ../saved/",
-        "rm -rf ~/.cache; find . -mindepth 1 -delete; cp -a ../saved/project/. .; cp -a ../saved/.cache ~",
-    );
-    let undisturbed = prepare();
+    let [repo, undisturbed] = [(); 2].map(|()| built_once());
+    [&repo, &undisturbed].iter().for_each(|repo| repo.append("a.sh.spec.md", "More.\n"));
     undisturbed.generate(script).done();
-    let expected = picture(&undisturbed);
-
-    // Every change of state ends in one of these calls, or is a git command that is waited for.
-    let calls = ["rename", "renameat", "renameat2", "unlink", "unlinkat", "wait4"];
+    let (expected, mut kills) = (picture(&undisturbed), 0);
     for step in [&["start", "generate"][..], &["next"], &["next"], &["next"]] {
-        repo.shell(save).ok();
-        for call in calls {
-            for nth in 1.. {
-                let survived = killed_at(&repo, step, call, nth).is_some();
-                if !survived {
-                    kills += 1;
-                    assert_eq!(
-                        repo.git(&["show", ":notes"]) + &repo.read("notes") + &repo.read("loose"),
-                        "one\ntwoone\ntwo\nthree\nx\n"
-                    );
-                    repo.play(step, script).done();
-                    assert_eq!(picture(&repo), expected, "killed in {step:?} at {call} {nth}");
-                    assert_eq!(
-                        repo.shell("find ~/.cache -mindepth 2; ls .unslop/run/tickets .unslop/run/open | grep json")
-                            .out,
-                        "",
-                        "{step:?} {call} {nth}"
-                    );
-                }
-                repo.shell(restore).ok();
-                if survived {
-                    break;
-                }
-            }
-        }
+        kills += survives_every_kill(&repo, step, &expected);
         let directive = repo.run(step);
         if directive["next"] == "dispatch" {
             tickets(&directive).iter().for_each(|ticket| repo.hand_in(ticket, &script));
         }
     }
-    println!("{kills} kills");
     assert!(kills > 60 && picture(&repo) == expected, "{kills}");
+}
+
+#[test]
+fn sigkill_while_a_script_lands_its_build_changes_nothing_in_the_end() {
+    let [repo, undisturbed] = [(); 2].map(|()| {
+        let repo = built_once();
+        repo.play(&["start", "change", "a.sh", "More", "--tactical"], except(script, "spec", "More.\n")).question();
+        repo.hand_in(&repo.play_until("builder", repo.run(&["answer", "approve"]), script).last["tickets"][0], &script);
+        repo
+    });
+    undisturbed.play(&["next"], script).done();
+    assert!(survives_every_kill(&repo, &["next"], &picture(&undisturbed)) > 15);
 }
 
 #[test]
@@ -289,7 +299,7 @@ fn what_a_hook_reformats_is_tested_and_stamped() {
 fn a_restamp_leaves_edits_in_a_protected_tail_uncommitted() {
     let repo = Repo::for_scripts(&["a"]);
     repo.replace("a.sh.spec.md", "depends-on", "protected-regions: ['# Mine']\ndepends-on");
-    repo.generate(crate::support::play::except(script, "source", "echo a.sh\n# Mine\n")).done();
+    repo.generate(except(script, "source", "echo a.sh\n# Mine\n")).done();
     repo.append("a.sh", "# UNFINISHED\n");
     repo.replace("a.sh.spec.md", "depends-on", "uncertain: [x]\ndepends-on");
     assert_has(repo.generate(script).done(), "restamped");

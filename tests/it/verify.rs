@@ -28,7 +28,7 @@ fn built(tests: &str, config: Value) -> Repo {
 pub fn report(brief: &str, class: &str) -> String {
     let count =
         brief.split_once("Class each of the ").map_or(0, |(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
-    let entry = |id| json!({"id": id, "class": class, "reason": "WHYWORD", "case": "a number gives its name CASEWORD"});
+    let entry = |id| json!({"id": format!("{id}"), "class": class, "reason": "WHYWORD", "case": "a number gives its name CASEWORD"});
     json!({"survivors": (1..=count).map(entry).collect::<Vec<_>>()}).to_string()
 }
 
@@ -82,6 +82,7 @@ fn verify_records_a_measured_rate_that_status_and_check_use() {
     );
     assert_has(repo.guard(&["status"]).ok(), "kill rates\n  double.py  100% (6 of 6)\n");
     repo.guard(&["check", "--min-kill-rate", "80%"]).ok();
+    repo.shell("unslop-guard move double.py twice.py && unslop-guard check --min-kill-rate 1 && unslop-guard move twice.py double.py").ok();
 
     repo.shell(
         "echo >> tests/test_double.py; echo '# more' >> tests/test_double.py; unslop-guard stamp tests/test_double.py",

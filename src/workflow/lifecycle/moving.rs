@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::imports::Move;
 use super::subject::Subject;
+use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, State, stamping};
 use crate::header::Product;
 use crate::project::RepoPath;
@@ -127,7 +128,25 @@ impl<'a> Mover<'a> {
             }
         }
         self.renames.iter().for_each(|(old, new)| changeset.keep_mode(old, new));
+        self.carry_record(&mut changeset)?;
         Ok(changeset)
+    }
+
+    /// A kill rate that held before the move holds after it.
+    fn carry_record(&self, changeset: &mut Changeset<'_>) -> Result<()> {
+        let (snapshot, old_place) = (&self.context.survey()?.snapshot, verification::path_for(self.from));
+        if snapshot.has(&old_place) {
+            changeset.set(&old_place, None);
+        }
+        let Some(record) = Record::current(snapshot, self.from) else { return Ok(()) };
+        let moved = |path: &RepoPath| {
+            let path = self.new_name(path);
+            changeset.read(path).map(|text| (path.clone(), verification::hash_of(path, text.as_bytes())))
+        };
+        let ((managed_path, source_hash), (spec_path, spec_hash)) =
+            (moved(&record.managed_path)?, moved(&record.spec_path)?);
+        let tests_hashes = record.tests_hashes.keys().map(moved).collect::<Result<_>>()?;
+        changeset.set_record(&Record { managed_path, source_hash, spec_path, spec_hash, tests_hashes, ..record })
     }
 
     /// A file that was fresh stays so, and one that was not does not become so.

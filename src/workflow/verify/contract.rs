@@ -74,14 +74,14 @@ pub fn enrich(
         let inputs = vec![facts::spec_document(&specimen.subject.spec, &specimen.subject.text())];
         Ok(Order::new(Role::Architect, &context.config.models.architect, task).about(&specimen.path, inputs, outputs))
     };
-    let (text, declined): (String, Vec<usize>) = script.agent("gaps", order, |_, ticket| {
+    let (text, declined): (String, Vec<String>) = script.agent("gaps", order, |_, ticket| {
         Ok(handed_in(ticket).and_then(|text| Ok((text, ticket.optional_list(FileKind::Report, "declined")?))))
     })?;
     *behaviour = text;
     let mut number = 0;
     cases.retain(|one| {
         number += 1;
-        one.class != Class::SpecGap || !declined.contains(&number)
+        one.class != Class::SpecGap || !declined.contains(&number.to_string())
     });
     Ok(cases)
 }

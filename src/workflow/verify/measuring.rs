@@ -10,8 +10,8 @@ use super::specimen::Specimen;
 use crate::freshness::verification::{self, Class, Record, Status, Survivor};
 use crate::header::hash;
 use crate::mutation::{self, Mutant, Obstacle, Shard, Tally, Verdict};
+use crate::project;
 use crate::project::text::{counted, flat};
-use crate::project::{self, files};
 use crate::run::mutating::{self, Request};
 use crate::run::script::{Flow, Script};
 use crate::run::{Contents, Context, checks};
@@ -151,13 +151,7 @@ impl Measurement {
             other.spec_hash.clone_from(&record.spec_hash);
             other.tests_hashes.extend(record.tests_hashes.clone());
         }
-        for record in records.into_iter().chain([record]) {
-            changeset.set(
-                &verification::path_for(&record.managed_path),
-                Some(String::from_utf8(files::encode_record(&record)?)?),
-            );
-        }
-        Ok(())
+        records.iter().chain([&record]).try_for_each(|record| changeset.set_record(record))
     }
 
     pub fn describe(&self, specimen: &Specimen) -> String {

@@ -53,6 +53,7 @@ struct Report {
 
 #[derive(Deserialize)]
 struct Entry {
+    #[serde(deserialize_with = "yaml::unquoted")]
     id: usize,
     #[serde(alias = "classification")]
     class: Class,
@@ -118,7 +119,8 @@ pub fn judge(script: &mut Script<'_>, specimen: &Specimen, survivors: &[Mutant])
         return Ok(Findings::default());
     }
     let mut duties = Vec::from_iter(has_principles.then(|| "Report each place where the code breaks a principle, unless the spec's `constitutional-overrides` allows it.".to_owned()));
-    duties.extend((probes > 0).then(|| format!("Try up to {probes} awkward inputs on the real code, and report under `edge_cases` only those whose result is wrong or surprising.")));
+    duties.extend((!has_principles).then(|| "The project has no principles, so there are no violations.".to_owned()));
+    duties.extend((probes > 0).then(|| format!("Try up to {probes} awkward inputs on the real code, and report under `edge_cases` only those whose result contradicts the spec, or is harmful where it is silent.")));
     let listing: Vec<(&Mutant, Option<&str>)> = survivors.iter().map(|mutant| (mutant, None)).collect();
     classify(script, specimen, &listing, &duties.join("\n"))
 }
