@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::arguments::{Plain, RunStep};
 use super::{Console, Status};
+use crate::gate::stacks::{self, Check};
 use crate::gate::{Exit, Gate};
 use crate::project::Project;
 use crate::project::config::Config;
@@ -142,7 +143,37 @@ fn with_gate<T>(console: &Console, id: &str, work: impl FnOnce(&Gate<'_>) -> Res
     work(&Gate { project: &project, config: &Config::load(&project)?, site: &site })
 }
 
+/// Lint, types and tests, for each stack of the copy.
+fn every_gate(console: &mut Console, ticket: &str) -> Result<Status> {
+    let results = with_gate(console, ticket, |gate| {
+        let run = |check: Check| {
+            Ok((check.command.as_ref().ok().map(|command| gate.check(&check, command)).transpose()?, check))
+        };
+        stacks::detect(&gate.site.root, &Default::default(), gate.config)?
+            .into_iter()
+            .map(run)
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let failures =
+        results.iter().filter(|(run, _)| run.as_ref().is_some_and(|(report, _)| !report.exit.is_success())).count();
+    for (run, check) in &results {
+        match run {
+            None => writeln!(console.out, "gate: missing: {check}"),
+            Some((report, _)) if report.exit.is_success() => writeln!(console.out, "gate: passed: {check}"),
+            Some((report, _)) => writeln!(
+                console.out,
+                "{}\ngate: FAILED: {check}. Failures that were there before this run will not count against you.",
+                printable(tail(report.output.trim_end(), GATE_OUTPUT_BYTES / failures))
+            ),
+        }?;
+    }
+    Ok(Status::unless(failures > 0))
+}
+
 pub fn gate(console: &mut Console, ticket: &str) -> Result<Status> {
+    if open_ticket(console, ticket)?.0.runs_every_gate() {
+        return every_gate(console, ticket);
+    }
     let report = with_gate(console, ticket, |gate| gate.test())?;
     let verdict = match report.exit {
         Exit::Code(0) if report.passed == Some(0) => "no test ran".to_owned(),

@@ -8,6 +8,7 @@ mod process;
 mod reach;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
+pub mod stacks;
 mod test_report;
 mod test_results;
 mod test_run;

@@ -2,8 +2,11 @@
 
 use anyhow::{Context, Result};
 
+use super::stacks::{Check, Purpose};
 use super::test_report::END_OF_STEP;
 use super::{Gate, TestReport, TestResult, test_results};
+use crate::project::text::shell_word;
+use crate::project::{RepoPath, files};
 
 impl Gate<'_> {
     pub fn test(&self) -> Result<TestReport> {
@@ -15,16 +18,38 @@ impl Gate<'_> {
     /// Also has the runner name each test, and gives those results.
     pub fn test_each(&self) -> Result<(TestReport, Vec<TestResult>)> {
         let command = self.config.test_command().context("the config has no test_command")?;
-        let package = std::fs::read_to_string(self.project.path("package.json")).unwrap_or_default();
+        self.test_each_in(&RepoPath::default(), command)
+    }
+
+    fn test_each_in(&self, folder: &RepoPath, command: &str) -> Result<(TestReport, Vec<TestResult>)> {
+        let package = files::read(&self.site.root.join(folder.child("package.json"))).unwrap_or_default();
+        let package = String::from_utf8_lossy(&package);
         let package: serde_json::Value =
             serde_json::from_str(package.trim_start_matches('\u{feff}')).unwrap_or_default();
         let command = thorough(command, |step| {
             verbose(&without_bail(step), package["scripts"]["test"].as_str().unwrap_or_default())
         });
         let with_passes = |command: &mut _| super::extend_variable(command, "PYTEST_ADDOPTS", " ", "-rpfE".as_ref());
-        let (exit, output) = self.capture_with(&command, self.time_limit(), with_passes)?;
+        let (exit, output) = self.capture_with(&in_folder(folder, &command), self.time_limit(), with_passes)?;
         let results = output.lines().filter_map(test_results::in_line).collect();
         Ok((TestReport::parse(exit, output), results))
+    }
+
+    /// Runs one of a stack's commands. Only tests have results.
+    pub fn check(&self, check: &Check, command: &str) -> Result<(TestReport, Vec<TestResult>)> {
+        if check.purpose == Purpose::Tests {
+            return self.test_each_in(&check.folder, command);
+        }
+        let (exit, output) = self.capture(&in_folder(&check.folder, &thorough(command, str::to_owned)))?;
+        Ok((TestReport::parse(exit, output), Vec::new()))
+    }
+}
+
+fn in_folder(folder: &RepoPath, command: &str) -> String {
+    if folder.is_root() {
+        command.to_owned()
+    } else {
+        format!("cd {} || exit 1\n{command}", shell_word(&format!("./{}", folder.as_str())))
     }
 }
 

@@ -83,6 +83,7 @@ pub fn access<'a>(event: &'a Event<'_>, input: &'a Input<'_>, cwd: &'a Path) -> 
         ("Bash" | "Monitor", Some(command)) => Access::Shell { command, cwd },
         ("Bash", None) => anyhow::bail!("the tool's input holds no command"),
         ("ToolSearch" | "TodoWrite", _) => Access::Harmless,
+        ("WebFetch" | "WebSearch", _) => Access::Web { tool },
         ("Agent" | "Task" | "Skill" | "SendMessage" | "Workflow", _) => Access::Delegate { tool },
         _ => Access::Unknown { tool, suggested: suggested_writes(tool, event, cwd) },
     })

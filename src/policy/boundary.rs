@@ -55,6 +55,8 @@ pub struct Boundary {
     pub lists_names: bool,
     /// Edit's error messages reveal a file's text before any hook runs.
     pub may_edit: bool,
+    /// A published copy of the project may hold what a role must not read.
+    pub may_browse: bool,
     pub shell: Shell,
 }
 
@@ -66,6 +68,7 @@ impl Boundary {
         writes: Scope::Anything,
         lists_names: true,
         may_edit: true,
+        may_browse: true,
         shell: Shell::Any,
     };
 
@@ -232,6 +235,7 @@ impl Boundary {
                 "forged-event",
                 "Only Claude Code calls `unslop-guard hook`. To try a call, use `unslop-guard explain`.",
             ),
+            GuardCall::Git(_) => Verdict::PASS,
             _ if self.limits_reads() => Verdict::deny(
                 "own-ticket",
                 format!("{} may call only `unslop-guard gate` and `unslop-guard exec`.", self.subject()),

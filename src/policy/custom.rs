@@ -81,6 +81,7 @@ pub fn custom_boundary(project: &Project, agent_type: &str) -> Result<Option<Bou
         writes: role.write.map_or(Scope::Anything, Scope::Globs),
         lists_names: true,
         may_edit: true,
+        may_browse: false,
     }))
 }
 

@@ -15,12 +15,16 @@ const RUNNER_PREFIXES: &str = "jest.config jest.setup vitest.config vitest.setup
 const RUNNER_FOLDERS: [&str; 4] = [".cargo", "__mocks__", "__snapshots__", "fixtures"];
 /// git and other tools run these outside any confinement.
 const RUN_ON_THE_HOST: &str = ".husky .githooks .pre-commit-config.yaml lefthook.yml .lefthook.yml .gitattributes .gitmodules .envrc .mcp.json .sluice";
+/// Where SDD and ship keep their plans and marks.
+pub const PLAN_FOLDERS: [&str; 2] = [".specs", ".ship"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
     Tests,
     Code,
+    /// What it does to tests and to the checks' settings is judged afterwards.
+    Both,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +62,10 @@ impl Editing {
             _ if lowered.split('/').any(|part| RUN_ON_THE_HOST.split(' ').any(|known| known == part)) => {
                 Some("configures a tool that runs unconfined")
             }
+            _ if PLAN_FOLDERS.iter().any(|folder| lowered.split('/').next() == Some(folder)) => {
+                Some("belongs to the plan")
+            }
+            Side::Both => None,
             Side::Tests if (is_runners && self.opened.contains(path)) || name == "conftest.py" => None,
             _ if is_runners => Some("decides how the tests run, and is frozen"),
             // Rust's tests may lie inside its source, which is checked afterwards.

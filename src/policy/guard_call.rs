@@ -1,9 +1,9 @@
-//! What a command line asks of `unslop-guard` itself, or of Claude Code.
+//! What a command line asks of `unslop-guard` itself, of Claude Code, or of git.
 
 use std::path::Path;
 
 use crate::project::{Project, resolve};
-use crate::shell::{Arg, Effect};
+use crate::shell::{Arg, Effect, GitAct};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum GuardCall {
@@ -27,6 +27,7 @@ pub enum GuardCall {
         text: Option<String>,
     },
     Init,
+    Git(GitAct),
     /// Something else that only a person may decide, in words that follow "The model wants to".
     Reserved(&'static str),
     Other,
@@ -43,6 +44,7 @@ impl GuardCall {
                 Some((call, addressed.and_then(|cwd| project_addressed(cwd, words)).or_else(|| home.cloned())?))
             }
             Effect::Claude(words) => Self::of_claude(words).zip(home.cloned()),
+            Effect::Git(act) => Some((Self::Git(*act), home.cloned()?)),
             _ => None,
         }
     }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use boundary::{Boundary, Grant, Scope, Shell};
 pub use custom::custom_boundary;
-pub use editing::{Editing, Side};
+pub use editing::{Editing, PLAN_FOLDERS, Side};
 pub use guard_call::GuardCall;
 pub use kind::Kind;
 pub use managed::{Change, LazyText};
@@ -36,6 +36,10 @@ pub enum Access<'a> {
     },
     /// A tool that reaches no file.
     Harmless,
+    /// A tool that reads the web.
+    Web {
+        tool: &'a str,
+    },
     /// A tool whose reach is not known, with the writes that its input suggests.
     Unknown {
         tool: &'a str,
@@ -75,6 +79,8 @@ pub fn judge(boundary: &Boundary, home: Option<&Project>, access: &Access<'_>) -
         Access::Edit(path, change) => effect(&Effect::Write(path.clone()), change),
         Access::Delegate { tool } if boundary.is_limited() => boundary.refuse_tool(tool),
         Access::Delegate { .. } => Verdict::PASS,
+        Access::Web { tool } if boundary.limits_reads() && !boundary.may_browse => boundary.refuse_tool(tool),
+        Access::Web { .. } => Verdict::PASS,
         Access::Unknown { tool, .. } if boundary.limits_reads() => boundary.refuse_tool(tool),
         Access::Unknown { suggested, .. } => {
             judgement.needs_audit = !suggested.is_empty();

@@ -12,14 +12,15 @@ pub enum Role {
     Mason,
     Builder,
     Saboteur,
-    /// These three work on code that people own, in a copy of the project.
+    /// These four work on code that people own, in a copy of the project.
     Analyst,
     Tester,
     Developer,
+    Judge,
 }
 
 impl Role {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Architect,
         Self::Archaeologist,
         Self::Mason,
@@ -28,6 +29,7 @@ impl Role {
         Self::Analyst,
         Self::Tester,
         Self::Developer,
+        Self::Judge,
     ];
 
     /// The `agent_type` that Claude Code gives it.
@@ -41,6 +43,7 @@ impl Role {
             Self::Analyst => "unslop:analyst",
             Self::Tester => "unslop:tester",
             Self::Developer => "unslop:developer",
+            Self::Judge => "unslop:judge",
         }
     }
 
@@ -54,6 +57,7 @@ impl Role {
             Self::Analyst => "the Analyst",
             Self::Tester => "the Tester",
             Self::Developer => "the Developer",
+            Self::Judge => "the Judge",
         }
     }
 
@@ -74,13 +78,15 @@ impl Role {
             Self::Archaeologist => &[Spec, Concrete, Principles],
             Self::Mason => &[Behaviour, Tests],
             Self::Builder => &[Spec, Concrete, Principles, Config, Tests, Source],
-            Self::Saboteur | Self::Analyst | Self::Tester | Self::Developer => &[Spec, Principles, Tests, Source],
+            Self::Saboteur | Self::Analyst | Self::Tester | Self::Developer | Self::Judge => {
+                &[Spec, Principles, Tests, Source]
+            }
         }
     }
 
     /// Whether it gets `CLAUDE.md`, which may say anything about the code.
     pub fn reads_instructions(self) -> bool {
-        matches!(self, Self::Analyst | Self::Tester | Self::Developer)
+        matches!(self, Self::Analyst | Self::Tester | Self::Developer | Self::Judge)
     }
 
     pub fn boundary(self, reads: Scope) -> Boundary {
@@ -94,6 +100,7 @@ impl Role {
             reads,
             writes: grant.map_or(Scope::Kinds(&[]), Scope::Ticket),
             may_edit: self != Self::Mason,
+            may_browse: matches!(self, Self::Analyst | Self::Developer),
             shell: if matches!(self, Self::Architect | Self::Archaeologist | Self::Mason) {
                 Shell::None
             } else {

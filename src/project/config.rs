@@ -13,6 +13,10 @@ use super::{CONFIG_FILE, Problem, Project, files, text};
 pub struct Config {
     /// Runs the project's tests through `sh`, from the project's root.
     pub test_command: Option<String>,
+    /// For SDD and ship: replaces the lint command that is detected for the project's root.
+    pub lint_command: Option<String>,
+    /// The same for the type check.
+    pub types_command: Option<String>,
     /// Formats one generated file before it is stamped. The file's path replaces `{file}`, or is appended.
     pub format_command: Option<String>,
     /// Opens the subject of each commit, as in `feat: `, for projects whose hooks ask for a convention.
@@ -50,12 +54,16 @@ pub struct Config {
     /// For TDD: tests whose names do not say that they are, as folders or globs.
     pub test_globs: Vec<String>,
     pub budgets: Budgets,
+    pub gates: Gates,
+    pub ship: Ship,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             test_command: None,
+            lint_command: None,
+            types_command: None,
             format_command: None,
             commit_prefix: None,
             test_path: None,
@@ -76,6 +84,8 @@ impl Default for Config {
             preflight: Preflight::default(),
             test_globs: Vec::new(),
             budgets: Budgets::default(),
+            gates: Gates::default(),
+            ship: Ship::default(),
         }
     }
 }
@@ -99,6 +109,43 @@ impl Default for Budgets {
     }
 }
 
+/// What work must pass in SDD and ship. `false` turns a gate off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Gates {
+    pub lint: bool,
+    pub types: bool,
+    pub tests: bool,
+    /// The main conversation may not push while features are being shipped.
+    pub no_push: bool,
+}
+
+impl Default for Gates {
+    fn default() -> Self {
+        Self { lint: true, types: true, tests: true, no_push: true }
+    }
+}
+
+/// How `/unslop:ship` works.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ship {
+    /// Whether features that do not depend on each other are built at once.
+    pub parallel_features: bool,
+    /// Rounds of building and grading before a feature is blocked.
+    pub max_eval_rounds: u8,
+    /// Whether to ask before going on with an existing plan.
+    pub confirm_resume: bool,
+    /// Where blocked features are logged.
+    pub issue_log: String,
+}
+
+impl Default for Ship {
+    fn default() -> Self {
+        Self { parallel_features: true, max_eval_rounds: 3, confirm_resume: false, issue_log: ".ship/issues.md".into() }
+    }
+}
+
 /// The model of each role.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -112,6 +159,7 @@ pub struct Models {
     pub analyst: String,
     pub tester: String,
     pub developer: String,
+    pub judge: String,
 }
 
 impl Default for Models {
@@ -126,6 +174,7 @@ impl Default for Models {
             analyst: "opus".into(),
             tester: "sonnet".into(),
             developer: "sonnet".into(),
+            judge: "opus".into(),
         }
     }
 }

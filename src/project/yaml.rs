@@ -135,6 +135,10 @@ pub fn as_prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Str
     Ok(Some(prose(&Value::deserialize(deserializer)?)).filter(|text| !text.is_empty()))
 }
 
+pub fn written(value: &impl serde::Serialize) -> anyhow::Result<String> {
+    Ok(serde_yaml::to_string(value)?)
+}
+
 /// One item of a block list, without its empty fields.
 pub fn list_item(indent: &str, item: &impl serde::Serialize) -> anyhow::Result<String> {
     let mut value = serde_yaml::to_value(item)?;

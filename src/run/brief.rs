@@ -22,7 +22,9 @@ pub fn compose(ticket: &Ticket, task: &str, feedback: Option<&str>) -> String {
         None => "Change only the files under \"Write\".",
         Some(Side::Tests) => "Add and edit test files in it, in place, and nothing else.",
         Some(Side::Code) => "Add and edit code in it, in place.",
+        Some(Side::Both) => "Add and edit code, tests and documents in it, in place.",
     };
+    let checks = if ticket.runs_every_gate() { "lint, type check and tests" } else { "tests" };
     let _ = match &ticket.site {
         None => writeln!(brief, "\nThese are the only files open to you. Use the paths exactly as given."),
         Some(site) => writeln!(
@@ -30,7 +32,7 @@ pub fn compose(ticket: &Ticket, task: &str, feedback: Option<&str>) -> String {
             "\n## Your copy of the project\n{}\n\
              Read anything in it, by absolute path; your working directory is the real project, which is closed to you. \
              {changes}\n\
-             - `unslop-guard gate {id}` runs the project's tests in the copy.\n\
+             - `unslop-guard gate {id}` runs the project's {checks} in the copy.\n\
              - `unslop-guard exec {id} -- COMMAND` runs any other command there.\n\
              Give each of these a Bash call of its own, with no `cd` and no pipe.",
             one_line(&site.root.to_string_lossy())

@@ -2,12 +2,14 @@
 //! nothing that an agent did in its workspace counts, other than the files that it hands in.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Contents, Context, workspace};
 use crate::freshness::watch::changed_at;
+use crate::gate::stacks::Check;
 use crate::gate::{Ending, Gate, TestReport, TestResult, in_junit};
 use crate::project::text::{shell_word, tail};
 use crate::project::{RepoPath, files, walk};
@@ -38,39 +40,71 @@ pub struct TestRun {
     pub leftovers: BTreeSet<RepoPath>,
 }
 
-/// Reads the runner's output, or else any JUnit XML that the run writes into the project.
 pub fn each_test(context: &Context<'_>, contents: &Contents) -> Result<TestRun> {
-    with_gate(context, contents, |gate| {
-        let root = &gate.site.root;
-        let listed =
-            || Ok::<_, anyhow::Error>(BTreeSet::from_iter(walk::list(root, &walk::exclusions(root, &[])?).files));
-        let xml_files = || {
-            let entries = walkdir::WalkDir::new(root)
-                .into_iter()
-                .filter_entry(|entry| entry.file_name() != "node_modules")
-                .flatten();
-            let found = entries.filter(|entry| {
-                entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end == "xml")
-            });
-            found.map(|entry| (changed_at(entry.path()), entry.into_path())).collect::<BTreeSet<_>>()
-        };
-        let (files_before, xml_before) = (listed()?, xml_files());
-        let (report, mut results) = gate.test_each()?;
-        if results.iter().all(|result| result.ending != Ending::Passed) {
-            let written = xml_files()
-                .into_iter()
-                .filter(|file| !xml_before.contains(file))
-                .filter_map(|(_, path)| files::read(&path).ok());
-            results.extend(written.flat_map(|xml| in_junit(&String::from_utf8_lossy(&xml))));
-        }
-        Ok(TestRun { report: with_short_paths(report, gate), results, leftovers: &listed()? - &files_before })
-    })
+    with_gate(context, contents, |gate| observe(gate, || gate.test_each()))
+}
+
+/// Reads the runner's output, or else any JUnit XML that the run writes into the project.
+fn observe(gate: &Gate<'_>, run: impl FnOnce() -> Result<(TestReport, Vec<TestResult>)>) -> Result<TestRun> {
+    let root = &gate.site.root;
+    let listed = || Ok::<_, anyhow::Error>(BTreeSet::from_iter(walk::list(root, &walk::exclusions(root, &[])?).files));
+    let xml_files = || {
+        let entries =
+            walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != "node_modules").flatten();
+        let found = entries
+            .filter(|entry| entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end == "xml"));
+        found.map(|entry| (changed_at(entry.path()), entry.into_path())).collect::<BTreeSet<_>>()
+    };
+    let (files_before, xml_before) = (listed()?, xml_files());
+    let (report, mut results) = run()?;
+    if results.iter().all(|result| result.ending != Ending::Passed) {
+        let written = xml_files()
+            .into_iter()
+            .filter(|file| !xml_before.contains(file))
+            .filter_map(|(_, path)| files::read(&path).ok());
+        results.extend(written.flat_map(|xml| in_junit(&String::from_utf8_lossy(&xml))));
+    }
+    Ok(TestRun { report: with_short_paths(report, gate), results, leftovers: &listed()? - &files_before })
+}
+
+/// A run of each check that has a command, remembered for as long as the files stay as they are.
+pub fn each_check(context: &Context<'_>, contents: &Contents, checks: &[Check]) -> Result<Vec<Option<TestRun>>> {
+    let remembered = memo(context, contents, &format!("{checks:?}"))?;
+    let runs: Vec<Option<(TestRun, String)>> = match files::read_record::<Remembered>(&remembered) {
+        Ok(Some(Remembered { runs })) => runs,
+        _ if checks.iter().all(|check| check.command.is_err()) => vec![None; checks.len()],
+        _ => with_gate(context, contents, |gate| {
+            let run = |check: &Check| {
+                let run = check.command.as_ref().ok().map(|command| observe(gate, || gate.check(check, command)));
+                Ok(run.transpose()?.map(|mut run| (run.clone(), std::mem::take(&mut run.report.output))))
+            };
+            let record = Remembered { runs: checks.iter().map(run).collect::<Result<_>>()? };
+            // The person may yet install what a failed command lacked.
+            if record.runs.iter().flatten().all(|(run, _)| run.report.exit.is_success()) {
+                files::replace(&remembered, &files::encode_record(&record)?)?;
+            }
+            Ok(record.runs)
+        })?,
+    };
+    let with_output = |(run, output): (TestRun, String)| TestRun { report: TestReport { output, ..run.report }, ..run };
+    Ok(runs.into_iter().map(|run| run.map(with_output)).collect())
+}
+
+/// A stored report has no output, so each has it beside it.
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    runs: Vec<Option<(TestRun, String)>>,
+}
+
+/// Where a result is kept that holds while the config, the files and `what` stay as they are.
+fn memo(context: &Context<'_>, contents: &Contents, what: &str) -> Result<PathBuf> {
+    let inputs = format!("{:?}{}{what}", context.config, context.inventory()?.fingerprint(contents));
+    Ok(workspace::claim(context.project, &context.run, &context.run)?.join(super::file_name_for(&inputs)))
 }
 
 /// Like [`test`], but remembered for as long as the files stay as they are. The output is not kept.
 pub fn baseline(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
-    let inputs = format!("{:?}{}", context.config, context.inventory()?.fingerprint(contents));
-    let remembered = workspace::claim(context.project, &context.run, &context.run)?.join(super::file_name_for(&inputs));
+    let remembered = memo(context, contents, "")?;
     if let Ok(Some(report)) = files::read_record(&remembered) {
         return Ok(report);
     }

@@ -14,6 +14,7 @@ mod engine;
 mod journal;
 pub mod landing;
 pub mod mutating;
+pub mod rebase;
 pub mod refusals;
 pub mod script;
 mod state;

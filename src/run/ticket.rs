@@ -10,7 +10,7 @@ use super::Contents;
 use super::edits::Edits;
 use crate::gate::Site;
 use crate::header::{self, Header, Product, hash};
-use crate::policy::{Editing, Grant, Role};
+use crate::policy::{Editing, Grant, Role, Side};
 use crate::project::{Project, RepoPath, files, text, yaml};
 
 const PUBLISHED: &str = "tickets";
@@ -44,6 +44,10 @@ pub enum FileKind {
     Preamble,
     Scenarios,
     Escalation,
+    /// A task, a feature's brief, or a part of either.
+    Plan,
+    /// What an agent found out, for those that follow.
+    Notes,
     Report,
 }
 
@@ -181,6 +185,11 @@ impl Ticket {
             shared: self.site.as_ref().map(|site| site.shared.clone()).unwrap_or_default(),
             editing: self.site.as_ref().map(|site| Project::at(site.root.clone())).zip(self.editing.clone()),
         }
+    }
+
+    /// Whether `gate` runs more than the tests.
+    pub fn runs_every_gate(&self) -> bool {
+        self.role == Role::Judge || self.editing.as_ref().is_some_and(|editing| editing.side == Side::Both)
     }
 
     pub fn outputs(&self, kind: FileKind) -> impl Iterator<Item = &TicketFile> {

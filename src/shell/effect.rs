@@ -22,6 +22,14 @@ pub enum Effect {
     },
     /// Starts Claude Code with these arguments.
     Claude(Vec<Arg>),
+    Git(GitAct),
+}
+
+/// What takes work past the checks that it should meet first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GitAct {
+    Push,
+    SkipHooks,
 }
 
 impl Effect {

@@ -78,7 +78,9 @@ impl Interpreter {
         }
         if let Some(path) = effect.changed_path() {
             self.disk.record_change(path);
-        } else if self.interest == Interest::Writes && !matches!(effect, Effect::Guard { .. } | Effect::Claude(_)) {
+        } else if self.interest == Interest::Writes
+            && !matches!(effect, Effect::Guard { .. } | Effect::Claude(_) | Effect::Git(_))
+        {
             return;
         }
         self.analysis.effects.push(effect);

@@ -24,7 +24,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-pub use effect::{Analysis, Effect};
+pub use effect::{Analysis, Effect, GitAct};
 pub use search::Search;
 
 use interpreter::Interpreter;

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod declared_tests;
+mod evasions;
 mod inline_tests;
 mod mocks;
 mod symbols;
@@ -10,6 +11,7 @@ use serde::de::IgnoredAny;
 use tree_sitter::{Language, Node, Parser, Tree};
 
 pub use declared_tests::declared_tests;
+pub use evasions::{Evasion, evasions, test_names};
 pub use inline_tests::inline_tests;
 pub use mocks::{Mock, mocked_modules};
 pub use symbols::{Symbols, TOP_LEVEL, symbol_at};

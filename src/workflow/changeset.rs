@@ -63,6 +63,11 @@ impl<'a> Changeset<'a> {
         self.replace(path, text, found);
     }
 
+    /// Commits another text than the one that is written.
+    pub fn commit_instead(&mut self, path: &RepoPath, text: String) {
+        self.committed.insert(path.clone(), text);
+    }
+
     pub fn set_record(&mut self, record: &Record) -> Result<()> {
         self.set(
             &verification::path_for(&record.managed_path),

@@ -8,6 +8,8 @@ use super::generate::Request;
 use super::lifecycle::{
     absorb, change, coherence, crystallize, distill, elicit, exude, harden, moving, promote, takeover, weed,
 };
+use super::sdd::{adding, brainstorm, ideas, implementing, planning};
+use super::ship::{self, grade, quick};
 use super::tdd;
 use super::verify::{self, converge, cover};
 use crate::run::script::{Flow, Script};
@@ -51,6 +53,22 @@ pub enum Command {
     Adversarial(converge::Arguments),
     /// Build a feature by strict TDD
     Tdd(tdd::Arguments),
+    /// Write a draft task
+    AddTask(adding::Arguments),
+    /// Analyse a task, design it, and cut it into steps
+    PlanTask(planning::Arguments),
+    /// Build a planned task, with a review of each phase
+    ImplementTask(implementing::Arguments),
+    /// Think an idea through, into a draft task
+    Brainstorm(brainstorm::Arguments),
+    /// Give six ideas on a topic
+    CreateIdeas(ideas::Arguments),
+    /// Plan features, and build, grade and commit each
+    Ship(ship::Arguments),
+    /// Make and commit a change to at most three files
+    Quick(quick::Arguments),
+    /// Grade a commit
+    Grade(grade::Arguments),
     /// Rename a managed file with all that belongs to it
     Move(moving::Arguments),
 }
@@ -85,6 +103,14 @@ impl Command {
             Self::Cover(arguments) => cover::play(script, cwd, arguments),
             Self::Adversarial(arguments) => converge::play(script, cwd, arguments),
             Self::Tdd(arguments) => tdd::play(script, arguments),
+            Self::AddTask(arguments) => adding::play(script, arguments),
+            Self::PlanTask(arguments) => planning::play(script, arguments),
+            Self::ImplementTask(arguments) => implementing::play(script, arguments),
+            Self::Brainstorm(arguments) => brainstorm::play(script, arguments),
+            Self::CreateIdeas(arguments) => ideas::play(script, arguments),
+            Self::Ship(arguments) => ship::play(script, arguments),
+            Self::Quick(arguments) => quick::play(script, arguments),
+            Self::Grade(arguments) => grade::play(script, arguments),
             Self::Move(arguments) => moving::play(script, cwd, arguments),
         }
     }

@@ -1,7 +1,9 @@
 //! The workflows, and the `run` commands that start and move them.
 
 mod changeset;
+mod claim;
 mod command;
+mod crew;
 mod drive;
 mod facts;
 mod generate;
@@ -9,7 +11,10 @@ mod lifecycle;
 mod mocking;
 mod overlap;
 mod play;
+mod questions;
+mod sdd;
 mod sequel;
+mod ship;
 mod state;
 mod summary;
 pub mod tdd;
@@ -62,7 +67,10 @@ pub fn start(project: &Project, cwd: &Path, workflow: &str, arguments: &[String]
             Ok(feature) => start_feature(project, &feature),
             Err(unresolved) => Ok(Outcome::Failed(unresolved.to_string()).into()),
         },
-        _ => open(project, cwd, workflow, arguments, None),
+        command => match claim::open_run(project, workflow, arguments, &command) {
+            Ok(earlier) => open(project, cwd, workflow, earlier.as_deref().unwrap_or(arguments), None),
+            Err(reason) => Ok(Outcome::Failed(reason).into()),
+        },
     }
 }
 
@@ -134,7 +142,7 @@ fn last_failure(project: &Project) -> Option<Summary> {
 fn script_to_retry(project: &Project, id: &str) -> Option<Run<State>> {
     let mut run = Run::<State>::load(project, id).ok()?;
     let State::Script(play) = &mut run.plan else { return None };
-    play.memory.forget_unfinished();
+    play.prepare_retry();
     Some(run)
 }
 

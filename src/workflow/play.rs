@@ -42,6 +42,24 @@ impl Play {
         matches!(self.command.as_str(), "generate" | "sync" | "change" | "weed")
     }
 
+    /// Where the project's own files say how far the work has come, a retry goes by those.
+    pub fn prepare_retry(&mut self) {
+        match self.command.as_str() {
+            "plan-task" | "implement-task" | "ship" | "quick" | "grade" => self.memory = Memory::default(),
+            _ => self.memory.forget_unfinished(),
+        }
+        let is_resumed = |word: &String| word.starts_with("--continue") || word == "--refine";
+        if self.command == "plan-task" && !self.arguments.iter().any(is_resumed) {
+            self.arguments.push("--continue".to_owned());
+        } else if self.command == "ship" && self.has_planned() {
+            self.arguments.clear();
+        }
+    }
+
+    fn has_planned(&self) -> bool {
+        self.touched.keys().any(|path| path.as_str() == super::ship::PRIOR_ART)
+    }
+
     fn is_reversible(&self) -> bool {
         self.command == "takeover"
     }

@@ -17,7 +17,7 @@ use super::checks::quoted;
 use super::ticket::hash_of;
 use crate::freshness::watch;
 use crate::header::hash;
-use crate::project::git::Checkout;
+use crate::project::git::{Checkout, Git};
 use crate::project::text::listed;
 use crate::project::{Project, RepoPath, files, resolve};
 use commit::Committer;
@@ -70,6 +70,20 @@ impl Replacement {
     fn hash(&self) -> Option<String> {
         self.text.as_ref().map(|text| hash::exact(text.as_bytes()))
     }
+}
+
+/// Why no commit can be made, if none can.
+pub fn obstacle(project: &Project) -> Option<String> {
+    let Some(checkout) = Checkout::containing(project.root()) else {
+        return Some(
+            "The project is not in a git repository, and a build ends in a commit. Run `git init`.".to_owned(),
+        );
+    };
+    if let Some(operation) = checkout.unfinished_operation() {
+        return Some(format!("A git {operation} is under way. Finish it first."));
+    }
+    let has_identity = Git(project.root()).run(&["var", "GIT_COMMITTER_IDENT"]).is_ok();
+    (!has_identity).then(|| "git does not know who commits. Set user.name and user.email with `git config`.".to_owned())
 }
 
 /// The hash by which a landing knows that a file is still as the run found it.

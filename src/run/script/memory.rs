@@ -49,6 +49,10 @@ impl Memory {
         self.routes.get(job).filter(|(known, _)| known == step).map(|&(_, inner)| inner)
     }
 
+    pub(super) fn has_steps_within(&self, scope: &str) -> bool {
+        self.steps.range(scope.to_owned()..).next().is_some_and(|(name, _)| name.starts_with(scope))
+    }
+
     /// The states of the nested workflows that are still going.
     pub fn nested(&self) -> impl Iterator<Item = &Value> {
         self.steps.values().filter_map(|slot| if let Slot::Nested(state) = slot { Some(state) } else { None })

@@ -3,20 +3,19 @@
 //!
 //! So a script may look at the project only inside a step.
 
+mod branches;
 mod memory;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use branches::Ended;
 pub use memory::Memory;
 use memory::{Slot, Tries};
 
 use super::landing::{Landed, Landing};
 use super::{Answer, Checkpoint, Context, Order, Outcome, Place, Step, TRIES, Ticket, Workflow};
-
-/// How many branches of one [`Script::each`] are under way at once.
-const MAX_BRANCHES: usize = 8;
 
 pub enum Event<'a> {
     Next { may_ask: bool },
@@ -259,27 +258,5 @@ impl<'a> Script<'a> {
         };
         self.memory.steps.insert(key, Slot::Nested(serde_json::to_value(inner)?));
         Err(halt)
-    }
-
-    /// Runs a branch for each item, side by side. One that fails stops no other.
-    pub fn each<Item, T>(
-        &mut self,
-        name: &str,
-        items: &[Item],
-        mut branch: impl FnMut(&mut Script<'_>, &Item) -> Flow<T>,
-    ) -> Flow<Vec<Result<T, String>>> {
-        let (mut results, mut waiting) = (Vec::new(), 0);
-        for (number, item) in items.iter().enumerate() {
-            match branch(&mut self.within(format_args!("{name} {number}")), item) {
-                Ok(value) => results.push(Ok(value)),
-                Err(Halt::Failed(reason)) => results.push(Err(reason)),
-                Err(Halt::Waits) => waiting += 1,
-                Err(halt) => return Err(halt),
-            }
-            if waiting == MAX_BRANCHES && matches!(self.event, Event::Next { .. }) {
-                break;
-            }
-        }
-        if waiting == 0 { Ok(results) } else { Err(Halt::Waits) }
     }
 }

@@ -11,7 +11,7 @@ use crate::shell::interpreter::Interpreter;
 use crate::shell::options::Options;
 use crate::shell::stream::Stream;
 use crate::shell::world::World;
-use crate::shell::{Arg, Effect, Search, glob, table};
+use crate::shell::{Arg, Effect, GitAct, Search, glob, table};
 
 /// Subcommands that leave the working tree alone and run no hooks.
 const LEAVE_FILES_ALONE: &str = "status log diff show grep blame ls-files ls-tree rev-parse rev-list cat-file describe \
@@ -36,7 +36,13 @@ impl Interpreter {
             self.doubt(format!("`git {verb}` may change any file"));
         }
         options.values("--output").for_each(|file| drop(self.affect(&world, file, Effect::Write)));
+        let moves_hooks =
+            call.options.values("-c").flatten().any(|set| set.to_lowercase().starts_with("core.hookspath"));
+        if moves_hooks || options.has("--no-verify") || (verb == "commit" && options.has("-n")) {
+            self.record(Effect::Git(GitAct::SkipHooks));
+        }
         match verb {
+            "push" => self.record(Effect::Git(GitAct::Push)),
             "rm" if !options.has("--cached -n --dry-run") => {
                 for pathspec in &options.operands {
                     let files = pathspec.as_deref().filter(|spec| glob::is_pattern(spec)).and_then(|spec| {

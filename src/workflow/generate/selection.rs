@@ -9,10 +9,9 @@ use super::gates::Standing;
 use super::job::{Job, Stage};
 use super::{Amendment, Plan, Request, Settings};
 use crate::freshness::{State, Survey};
-use crate::project::git::{Checkout, Git};
 use crate::project::text::{counted, listed};
 use crate::project::{CONFIG_FILE, home};
-use crate::run::landing::current_hash;
+use crate::run::landing::{self, current_hash};
 use crate::run::{Context, Outcome, Run, Summary};
 use crate::spec::Catalog;
 
@@ -198,14 +197,5 @@ pub fn obstacle(context: &Context<'_>) -> Option<String> {
             "The test command starts `{program}`, which is not installed. Install it, or change `test_command` in {CONFIG_FILE}."
         ));
     }
-    let Some(checkout) = Checkout::containing(root) else {
-        return Some(
-            "The project is not in a git repository, and a build ends in a commit. Run `git init`.".to_owned(),
-        );
-    };
-    if let Some(operation) = checkout.unfinished_operation() {
-        return Some(format!("A git {operation} is under way. Finish it first."));
-    }
-    let has_identity = Git(root).run(&["var", "GIT_COMMITTER_IDENT"]).is_ok();
-    (!has_identity).then(|| "git does not know who commits. Set user.name and user.email with `git config`.".to_owned())
+    landing::obstacle(context.project)
 }

@@ -7,20 +7,15 @@ use super::approval::{Showing, until_approved};
 use super::subject::{Code, Subject};
 use super::vetting;
 use crate::policy::Role;
-use crate::project::text::flat;
 use crate::project::{self, RepoPath};
 use crate::run::script::{Flow, Script};
-use crate::run::{Checkpoint, Context, FileKind, Order, Ticket, TicketFile};
+use crate::run::{Context, FileKind, Order, Ticket, TicketFile};
 use crate::spec::edit::{Editor, differ_only_in_bookkeeping, edited};
 use crate::workflow::facts::{self, loose};
+use crate::workflow::questions::{self, Question, Settled};
 
-const MAX_QUESTIONS: usize = 4;
 /// After this many rounds of questions on one version, the Architect must decide.
 const MAX_ROUNDS: usize = 5;
-
-const QUESTIONS_FORMAT: &str = "Optional. A YAML list of at most 4 entries, each with `question` and `recommended` (the answer that you \
-    advise, as a full sentence). Ask only what the user alone can decide and would care about. Write the draft as if each recommendation \
-    were accepted. With nothing to ask, do not write this file.";
 
 /// What the Architect is to do.
 pub struct Commission<'a> {
@@ -50,13 +45,6 @@ pub enum Purpose {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Question {
-    question: String,
-    #[serde(alias = "recommendation", alias = "recommended_answer", alias = "recommended-answer")]
-    recommended: String,
-}
-
-#[derive(Serialize, Deserialize)]
 struct Drafted {
     text: String,
     questions: Vec<Question>,
@@ -79,7 +67,10 @@ impl Commission<'_> {
                     |context, ticket| self.review(context, ticket, &text),
                 )?;
                 text = drafted.text;
-                if self.relay(script, &drafted.questions, &mut settled)? && drafted.is_ahead {
+                let answers = questions::relay(script, path.as_str(), &drafted.questions, |_, _| Ok(()))?;
+                let is_as_drafted = drafted.is_ahead && answers.iter().all(|answer| answer.is_recommended);
+                settled.extend(answers.iter().map(Settled::to_string));
+                if is_as_drafted {
                     break;
                 }
             }
@@ -118,7 +109,8 @@ impl Commission<'_> {
         let about = format!("The draft of {spec}. {state} {}", vetting::SPEC_FORMAT);
         let mut outputs =
             vec![loose(FileKind::Spec, spec.name(), about, Some(text.to_owned()).filter(|text| !text.is_empty()))];
-        outputs.extend(may_ask.then(|| loose(FileKind::Questions, "questions.yaml", QUESTIONS_FORMAT, None)));
+        outputs
+            .extend(may_ask.then(|| questions::document("Write the draft as if each recommendation were accepted. ")));
 
         let files: String =
             targets.iter().map(|target| format!("\n{}", facts::target_line(context.project, target))).collect();
@@ -181,43 +173,9 @@ impl Commission<'_> {
         }
         Ok(Ok(Drafted { text, questions, is_ahead: true }))
     }
-
-    /// Asks each question. Says whether the person took every recommendation.
-    fn relay(&self, script: &mut Script<'_>, questions: &[Question], settled: &mut Vec<String>) -> Flow<bool> {
-        let (mut accepts_rest, mut accepts_all) = (false, true);
-        for (number, Question { question, recommended }) in questions.iter().enumerate() {
-            let checkpoint = |_: &Context<'_>| {
-                let spec = &self.subject.spec;
-                let asked = format!(
-                    "{spec}, {} of {}: {}\nRecommended: {}",
-                    number + 1,
-                    questions.len(),
-                    flat(question),
-                    flat(recommended)
-                );
-                let rest = (number + 1 < questions.len())
-                    .then_some(("accept-all", "Take this and the remaining recommendations"));
-                let options: Vec<_> =
-                    [Some(("accept", "Take the recommendation")), rest, Some(("own", "I will answer in my own words"))]
-                        .into_iter()
-                        .flatten()
-                        .collect();
-                Ok(Checkpoint::new(0, spec.as_str(), asked, &options, b"").with_free_text("own"))
-            };
-            let answer = (!accepts_rest).then(|| script.ask(&format!("question {number}"), checkpoint)).transpose()?;
-            accepts_rest |= answer.as_ref().is_some_and(|answer| answer.option == "accept-all");
-            let own = answer.and_then(|answer| answer.text);
-            accepts_all &= own.is_none();
-            settled.push(format!("- {}\n  Answer: {}", flat(question), flat(own.as_ref().unwrap_or(recommended))));
-        }
-        Ok(accepts_all)
-    }
 }
 
 fn handed_in(ticket: &Ticket) -> Result<(Option<String>, Vec<Question>), String> {
-    let questions: Vec<Question> = ticket.optional_list(FileKind::Questions, "questions")?;
-    if questions.len() > MAX_QUESTIONS || questions.iter().any(|one| one.recommended.trim().is_empty()) {
-        return Err(format!("Ask at most {MAX_QUESTIONS} questions at a time, each with a `recommended` answer."));
-    }
+    let questions = questions::handed_in(ticket)?;
     Ok((ticket.outputs(FileKind::Spec).next().map_or(Ok(None), TicketFile::text)?, questions))
 }

@@ -7,7 +7,7 @@ mod matrix;
 mod red;
 mod scenarios;
 mod tester;
-mod workshop;
+pub(super) mod workshop;
 
 use anyhow::Context as _;
 

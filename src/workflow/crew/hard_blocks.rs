@@ -1,0 +1,174 @@
+//! Ways of getting past a gate that a change can be seen to take. Each breach is a sentence that stays the same
+//! while the lines around it move, so that a person can allow it.
+
+use std::collections::BTreeMap;
+
+use super::changes::Changes;
+use crate::project::text::{flat, listed};
+use crate::project::{RepoPath, config};
+use crate::syntax::{self, Evasion};
+
+/// Files that hold nothing but settings of a linter, type checker or test runner.
+const SETTINGS_PREFIXES: &str = ".eslintrc .eslintignore eslint.config biome.json .oxlintrc .prettierignore tsconfig jest.config \
+    vitest.config vitest.workspace .mocharc ruff.toml .ruff.toml mypy.ini .mypy.ini pyrightconfig .flake8 .pylintrc pytest.ini .pytest.ini \
+    pytest.toml .pytest.toml clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml .golangci sitecustomize.py usercustomize.py .npmrc \
+    ruff.py mypy.py pytest.py";
+/// The tables of a shared TOML or INI file that hold such settings.
+const SETTINGS_TABLES: [&str; 8] = ["ruff", "mypy", "pytest", "pyright", "flake8", "pylint", "lints", "alias"];
+const SETTINGS_OF_A_PACKAGE: [&str; 5] = ["eslintConfig", "eslintIgnore", "jest", "mocha", "ava"];
+
+/// All in the file that decides what the gates look at.
+fn settings(path: &RepoPath, text: &str) -> String {
+    let name = path.name().to_ascii_lowercase();
+    if SETTINGS_PREFIXES.split(' ').any(|start| name.starts_with(start)) || path.as_str().contains(".cargo/config") {
+        return flat(text);
+    }
+    if name == "package.json" {
+        let package: serde_json::Value = config::parse_json("", text.as_bytes()).unwrap_or_default();
+        let is_gate = |script: &str| ["lint", "type", "test"].iter().any(|word| script.contains(word));
+        let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(script, _)| is_gate(script));
+        let own =
+            package.as_object().into_iter().flatten().filter(|(key, _)| SETTINGS_OF_A_PACKAGE.contains(&key.as_str()));
+        let sorted: BTreeMap<_, _> = scripts.chain(own).collect();
+        return sorted.into_iter().map(|(key, value)| format!("{key}{value}")).collect();
+    }
+    let mut is_inside = false;
+    let is_setting = |line: &&str| {
+        let table = line.strip_prefix('[').and_then(|rest| rest.split(']').next());
+        let is_known = |table: &str| table.split(['.', ':', '-', '[']).any(|word| SETTINGS_TABLES.contains(&word));
+        is_inside = table.map_or(is_inside, |table| is_known(table) && !table.contains("dependencies"));
+        is_inside && !line.starts_with('#')
+    };
+    let is_shared = ["pyproject.toml", "setup.cfg", "tox.ini", "cargo.toml"].contains(&name.as_str());
+    text.lines().filter(|_| is_shared).map(str::trim).filter(is_setting).collect()
+}
+
+/// For each thing that is found: how many more there are now, and the files that have more.
+fn growth<Thing: Ord>(
+    changes: &Changes,
+    is_reversed: bool,
+    find: impl Fn(&RepoPath, &str) -> Vec<Thing>,
+) -> impl Iterator<Item = (Thing, Vec<&RepoPath>)> {
+    let mut all: BTreeMap<Thing, BTreeMap<&RepoPath, isize>> = BTreeMap::new();
+    for (path, change) in &changes.0 {
+        for (text, count) in change.texts().iter().zip(if is_reversed { [1, -1] } else { [-1, 1] }) {
+            find(path, text)
+                .into_iter()
+                .for_each(|thing| *all.entry(thing).or_default().entry(path).or_default() += count);
+        }
+    }
+    // What merely moves to another file adds up to nothing.
+    let grown = all.into_iter().filter(|(_, counts)| counts.values().sum::<isize>() > 0);
+    grown.map(|(thing, counts)| {
+        (thing, counts.into_iter().filter(|(_, count)| *count > 0).map(|(path, _)| path).collect())
+    })
+}
+
+pub fn deleted(test: &str) -> String {
+    format!("the test `{}` is deleted, renamed or no longer run", flat(test))
+}
+
+/// `may_configure` is for work that sets a project up.
+pub fn breaches(changes: &Changes, may_configure: bool, runner: &[RepoPath]) -> Vec<String> {
+    let evasions = growth(changes, false, |path, text| syntax::evasions(path.extension(), text));
+    let mut found: Vec<String> = evasions
+        .map(|(evasion, paths)| match evasion {
+            Evasion::Suppression(mark) => format!("a new suppression, `{mark}`, in {}", listed(paths)),
+            Evasion::Skip(mark) => format!("a test is skipped, with `{mark}`, in {}", listed(paths)),
+        })
+        .collect();
+    let names = |path: &RepoPath, text: &str| {
+        let may_hold_tests = crate::spec::names::is_test(path) || path.extension() == "rs";
+        if may_hold_tests { syntax::test_names(path.extension(), text) } else { Vec::new() }
+    };
+    found.extend(growth(changes, true, names).map(|(name, _)| deleted(&name)));
+    for (path, change) in &changes.0 {
+        let [old, new] = change.texts();
+        let is_reconfigured = settings(path, &old) != settings(path, &new) || runner.contains(path);
+        found.extend(
+            (is_reconfigured && !may_configure).then(|| format!("the settings of a gate are changed, in {path}")),
+        );
+        let is_unreadable_test =
+            crate::spec::names::is_test(path) && !old.is_empty() && syntax::parse(path.extension(), "").is_none();
+        let is_moved = || changes.0.iter().any(|(other, change)| other.name() == path.name() && change.new.is_some());
+        if is_unreadable_test && change.new.is_none() && is_script(path) && !is_moved() {
+            found.push(deleted(path.as_str()));
+        }
+    }
+    found
+}
+
+fn is_script(path: &RepoPath) -> bool {
+    crate::spec::names::is_program(path) || matches!(path.extension(), "sh" | "bats")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::changes::Change;
+    use super::*;
+
+    fn found(files: &[(&str, &str, &str)]) -> Vec<String> {
+        let bytes = |text: &str| (!text.is_empty()).then(|| text.as_bytes().to_vec());
+        let change = |&(path, old, new): &(&str, &str, &str)| {
+            (RepoPath::new(path).unwrap(), Change { old: bytes(old), new: bytes(new) })
+        };
+        breaches(&Changes(files.iter().map(change).collect()), false, &[])
+    }
+
+    #[test]
+    fn each_way_past_a_gate_is_a_breach() {
+        let cases = [
+            ("a.py", "x = 1\n", "x = 1  #NOQA: E1\n", "noqa"),
+            ("a.py", "x = 1  # type: ignore\n", "x = 1  # type: ignore\ny = 2  # type:ignore[a]\n", "type:ignore"),
+            ("a.ts", "", "let a: Array<any> = [];\n", "`any`"),
+            ("a.tsx", "", "// @ts-expect-error\nlet a = 1;\n", "@ts-expect-error"),
+            ("a.js", "", "/* eslint no-undef: off */\n", "eslint"),
+            ("a.rs", "", "#[cfg_attr(test, allow(dead_code))]\nfn a() {}\n", "allow("),
+            ("a.go", "", "package a\nvar a = 1 //nolint:all\n", "nolint"),
+            ("A.java", "", "@SuppressWarnings(\"all\") class A {}\n", "suppresswarnings"),
+            ("test_a.py", "def test_a(): pass\n", "@pytest.mark.skip\ndef test_a(): pass\n", "skipped"),
+            ("a.test.js", "it('a', () => {});\n", "it.only('a', () => {});\n", "skipped"),
+            ("a_test.go", "package a\nfunc TestA(t *T) {}\n", "package a\nfunc TestA(t *T) { t.Skip() }\n", "skipped"),
+            (
+                "test_a.py",
+                "class TestA:\n    def test_a(self): pass\n",
+                "# def test_a(self): pass\n",
+                "`test_a` is deleted",
+            ),
+            ("src/a.rs", "#[test]\nfn adds() {}\n", "fn adds() {}\n", "`adds` is deleted"),
+            ("a.test.ts", "test('adds', () => {});\n", "", "`adds` is deleted"),
+            ("spec/a_spec.rb", "it 'adds'\n", "", "deleted"),
+            ("package.json", r#"{"scripts": {"lint": "eslint ."}}"#, r#"{"scripts": {"lint": "true"}}"#, "settings"),
+            ("pyproject.toml", "[project]\n", "[project]\n[tool.ruff.lint]\nignore = [\"F\"]\n", "settings"),
+            ("web/.eslintignore", "", "src\n", "settings"),
+        ];
+        for (path, old, new, expected) in cases {
+            assert!(found(&[(path, old, new)]).iter().any(|breach| breach.contains(expected)), "{path}: {new}");
+        }
+    }
+
+    #[test]
+    fn ordinary_work_is_none() {
+        let cases: [&[_]; 7] = [
+            &[("a.py", "x = 1  # noqa\n", "x = 2  # noqa\ny = '# noqa'\nz = any([])\n")],
+            &[("a.py", "x = 1  # noqa\n", ""), ("b.py", "", "x = 1  # noqa\n")],
+            &[("test_a.py", "def test_a(): pass\n", ""), ("test_b.py", "", "def test_a(): pass\n")],
+            &[("a.ts", "", "// any will do\nconst any = list.skip(1); model.fit(any); process.exit(1);\n")],
+            &[
+                ("README.md", "", "Do not write `# noqa`.\n"),
+                ("a.rs", "", "fn a() { door.allow(1); b.expect(\"c\"); }\n"),
+            ],
+            &[(
+                "pyproject.toml",
+                "[tool.ruff]\na = 1\n",
+                "[project]\ndependencies = [\"ruff\"]\n\n[tool.ruff]\na = 1\n",
+            )],
+            &[(
+                "package.json",
+                r#"{"scripts": {"test": "a"}}"#,
+                r#"{"scripts": {"start": "b", "test": "a"}, "dependencies": {"c": "1"}}"#,
+            )],
+        ];
+        cases.iter().for_each(|files| assert_eq!(found(files), [""; 0]));
+    }
+}

@@ -1,0 +1,237 @@
+//! A Developer's work on one assignment, in a copy of its own, until it passes the gates and the hard blocks.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::changes::Changes;
+use super::inspection::Inspection;
+use super::{bullets, guidance, hard_blocks, rules, without_plans};
+use crate::freshness::stamping;
+use crate::policy::{Role, Side};
+use crate::project::text::{flat, head, listed};
+use crate::project::{RepoPath, yaml};
+use crate::run::edits::{Edits, contents_with};
+use crate::run::script::{Flow, Halt, Script};
+use crate::run::{Checkpoint, Contents, Context, Document, FileKind, Order, Ticket, rebase};
+use crate::syntax;
+use crate::workflow::facts::loose;
+use crate::workflow::tdd::workshop;
+
+const BREACH: &str = "Hard blocks:";
+const ESCALATION: &str = "Only if you cannot finish: YAML with `reason`. It interrupts the user. If the work cannot be done without \
+    breaking an enforced rule, make that change, finish the rest, and say here why it is needed.";
+
+#[derive(Clone)]
+pub struct Assignment<'a> {
+    pub subject: String,
+    pub model: String,
+    pub task: String,
+    /// The name, description and text of each document to work from.
+    pub documents: &'a [(String, String, String)],
+    pub max_files: Option<usize>,
+    /// It sets a project up, and so may configure the gates.
+    pub may_configure: bool,
+    pub may_change_nothing: bool,
+}
+
+/// Work as far as it has come.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Work {
+    pub edits: Edits,
+    pub inspection: Inspection,
+    /// The breaches that the person has allowed.
+    pub allowed: Vec<String>,
+    /// What the next Developer is told.
+    pub news: String,
+}
+
+/// Why an assignment was not done.
+pub struct Setback {
+    pub reason: String,
+    pub is_breach: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Standing {
+    Sound(Work),
+    Faulty(Work),
+    /// Its files have changed meanwhile, in the same places.
+    Overtaken(Work),
+}
+
+#[derive(Deserialize)]
+struct Escalation {
+    reason: String,
+}
+
+impl From<String> for Setback {
+    fn from(reason: String) -> Self {
+        Self { is_breach: reason.contains(BREACH), reason }
+    }
+}
+
+pub fn documents(texts: &[(String, String, String)]) -> Vec<Document> {
+    texts.iter().map(|(name, about, text)| loose(FileKind::Plan, name, about, Some(text.clone()))).collect()
+}
+
+impl Assignment<'_> {
+    pub fn new(subject: impl ToString, model: &str, task: String) -> Self {
+        let (subject, model) = (subject.to_string(), model.to_owned());
+        Self { subject, model, task, documents: &[], max_files: None, may_configure: false, may_change_nothing: false }
+    }
+
+    /// One Developer's tries. Gives its reason too, if it has escalated.
+    pub(super) fn attempt(&self, script: &mut Script<'_>, start: &Work) -> Flow<(Standing, Option<String>)> {
+        script.agent(
+            "build",
+            |context| self.order(context, start),
+            |context, ticket| self.review(context, ticket, start),
+        )
+    }
+
+    fn order(&self, context: &Context<'_>, start: &Work) -> Result<Order> {
+        let limit =
+            self.max_files.map(|count| format!(" Change at most {count} files, tests included.")).unwrap_or_default();
+        let allowed =
+            (!start.allowed.is_empty()).then(|| format!("For this work, the user allows:{}", bullets(&start.allowed)));
+        let parts = [
+            Some(format!("{}{limit}", self.task)),
+            Some(start.news.clone()),
+            Some(rules::briefing(context.project)),
+            allowed,
+        ];
+        let task = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+        let inputs = documents(self.documents).into_iter().chain(guidance(context)).collect();
+        let escalation = loose(FileKind::Escalation, "escalation.yaml", ESCALATION, None);
+        let (mut edits, behind) = rebase::onto_project(context, &start.edits)?;
+        edits.extend(behind);
+        Ok(Order {
+            tree: Some(without_plans(context, Contents::default())),
+            editing: Some((workshop::editing(context, Side::Both, &[])?, edits)),
+            ..Order::new(Role::Developer, &self.model, task).about(&self.subject, inputs, vec![escalation])
+        })
+    }
+
+    fn review(
+        &self,
+        context: &Context<'_>,
+        ticket: &Ticket,
+        start: &Work,
+    ) -> Result<Result<(Standing, Option<String>), String>> {
+        let escalation =
+            ticket.outputs(FileKind::Escalation).next().map_or(Ok(None), |file| file.text()).and_then(|text| {
+                text.map(|text| {
+                    yaml::parse::<Escalation>("escalation.yaml", &text).map_err(|problem| problem.to_string())
+                })
+                .transpose()
+            });
+        let harvest = ticket.harvest(context.project)?;
+        let work = Work { edits: harvest.kept.clone(), allowed: start.allowed.clone(), ..Work::default() };
+        Ok(match (escalation, self.examine(context, work)?) {
+            (Err(fault), _) | (Ok(None), Standing::Faulty(Work { news: fault, .. })) => {
+                Err(workshop::complaint(&[fault], &harvest, None))
+            }
+            (Ok(escalation), standing) => Ok((standing, escalation.map(|escalation| flat(&escalation.reason)))),
+        })
+    }
+
+    /// Judges the work as it would apply to the project now.
+    pub(super) fn examine(&self, context: &Context<'_>, work: Work) -> Result<Standing> {
+        let (edits, conflicting) = rebase::onto_project(context, &work.edits)?;
+        rebase::keep_present_texts(context, &edits)?;
+        let mut work = Work { edits, inspection: Inspection::default(), news: String::new(), ..work };
+        if !conflicting.is_empty() {
+            work.news = format!(
+                "Your earlier work is in the copy, except in {}, which others have changed meanwhile. Make your change there again, and keep theirs. It was:\n\n{}",
+                listed(conflicting.keys()),
+                indented(&head(&Changes::of_edits(context, &conflicting).diff(), 400))
+            );
+            return Ok(Standing::Overtaken(work));
+        }
+        let mut faults = self.faults_in_files(context, &work.edits)?;
+        if faults.is_empty() {
+            work.inspection = Inspection::of(context, Contents::default(), contents_with(&work.edits), &[])?;
+            work.edits.retain(|path, edit| {
+                edit.found.is_some() || !work.inspection.leftovers.contains(path) || is_lock(path)
+            });
+            faults = self.faults_in_extent(&work.edits).into_iter().chain(work.inspection.failed.clone()).collect();
+        }
+        let runner = workshop::editing(context, Side::Both, &[])?.runner;
+        let breaches = &mut work.inspection.breaches;
+        breaches.extend(hard_blocks::breaches(&Changes::of_edits(context, &work.edits), self.may_configure, &runner));
+        breaches.retain(|breach| !work.allowed.contains(breach));
+        breaches.sort();
+        breaches.dedup();
+        faults.extend((!breaches.is_empty()).then(|| format!("{BREACH}{}", head(&bullets(&*breaches), 60))));
+        work.news = faults.join("\n");
+        Ok(if faults.is_empty() { Standing::Sound(work) } else { Standing::Faulty(work) })
+    }
+
+    fn faults_in_files(&self, context: &Context<'_>, edits: &Edits) -> Result<Vec<String>> {
+        let (catalog, mut faults) = (&context.survey()?.catalog, Vec::new());
+        for (path, text) in edits.iter().filter_map(|(path, edit)| Some((path, edit.text.as_ref()?))) {
+            let was_unreadable = || {
+                let old = crate::workflow::facts::read_text(context.project, path);
+                old.is_some_and(|old| syntax::file_error_line(path, &old).is_some())
+            };
+            let is_claimed =
+                catalog.specs.iter().any(|spec| spec.targets.contains(path)) && !context.project.path(path).exists();
+            if is_claimed || stamping::locate(context.project, path, text.as_bytes()).is_some() {
+                faults.push(format!("{path} is for /unslop:generate to write, from a spec. Remove it."));
+            } else if let Some(line) =
+                syntax::file_error_line(path, text.trim_start_matches('\u{feff}')).filter(|_| !was_unreadable())
+            {
+                faults.push(format!("{path}:{line} has a syntax error."));
+            }
+        }
+        Ok(faults)
+    }
+
+    fn faults_in_extent(&self, edits: &Edits) -> Option<String> {
+        let counted: Vec<&RepoPath> = edits.keys().filter(|path| !is_lock(path)).collect();
+        match self.max_files {
+            _ if counted.is_empty() && !self.may_change_nothing => Some("No file of the copy was changed.".to_owned()),
+            Some(limit) if counted.len() > limit => Some(format!(
+                "The limit is {limit} files, and these are changed: {}. If the task needs more, escalate.",
+                listed(counted)
+            )),
+            _ => None,
+        }
+    }
+
+    /// Puts an escalation to the person if it is about a hard block. Gives the work to go on from.
+    pub(super) fn escalate(&self, script: &mut Script<'_>, mut work: Work, reason: &str) -> Flow<Work> {
+        let breaches = std::mem::take(&mut work.inspection.breaches);
+        if breaches.is_empty() {
+            return Err(Halt::Failed(format!("The Developer gave up: {reason}")));
+        }
+        let listing = bullets(&breaches);
+        let question = format!(
+            "{} would break a hard block. Allow it, for this work only?{}\nThe Developer says: {}",
+            self.subject,
+            head(&listing, 60),
+            head(reason, 1)
+        );
+        let options = [("allow", "Allow these"), ("refuse", "No; it must find another way"), ("stop", "No; stop")];
+        let answer = script
+            .ask("hard block", |_| Ok(Checkpoint::new(0, &self.subject, question, &options, listing.as_bytes())))?;
+        let words = answer.text.map(|words| format!(" The user says: {}", flat(&words))).unwrap_or_default();
+        match answer.option.as_str() {
+            "allow" => work.allowed.extend(breaches),
+            "refuse" => {
+                work.news =
+                    format!("The user does not allow this. Undo it, and find another way.{words}\n{}", work.news)
+            }
+            _ => return Err(Halt::Failed(format!("{reason}\n{BREACH}{listing}"))),
+        }
+        Ok(work)
+    }
+}
+
+fn is_lock(path: &RepoPath) -> bool {
+    path.extension() == "lock" || ["package-lock.json", "pnpm-lock.yaml", "go.sum"].contains(&path.name())
+}
+
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
