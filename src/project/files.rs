@@ -109,6 +109,18 @@ fn write_by_rename(path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
+}
+
+/// Lets whoever may read the file run it, or nobody. It need not exist.
+pub fn set_executable(path: &Path, is_wanted: bool) -> Result<()> {
+    let Some(old) = fs::metadata(path).ok().filter(|_| is_executable(path) != is_wanted) else { return Ok(()) };
+    let old = old.permissions().mode();
+    let new = if is_wanted { old | (old & 0o444) >> 2 } else { old & !0o111 };
+    fs::set_permissions(path, Permissions::from_mode(new)).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Removes a file, or a folder with all it holds. It need not exist.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {

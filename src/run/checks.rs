@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::script::Kept;
 use super::{Contents, Context, workspace};
 use crate::freshness::watch::changed_at;
 use crate::gate::{Ending, Gate, TestReport, TestResult, in_junit};
@@ -69,16 +70,27 @@ pub fn each_test(context: &Context<'_>, contents: &Contents) -> Result<TestRun> 
 
 /// Like [`test`], but remembered for as long as the files stay as they are. The output is not kept.
 pub fn baseline(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
-    let inputs = format!("{:?}{}", context.config, context.inventory()?.fingerprint(contents));
-    let remembered = workspace::claim(context.project, &context.run, &context.run)?.join(super::file_name_for(&inputs));
-    if let Ok(Some(report)) = files::read_record(&remembered) {
-        return Ok(report);
+    let inputs = context.inventory()?.fingerprint(contents);
+    remembered(context, &inputs, || test(context, contents), |report| !report.could_not_start())
+}
+
+/// Does the work once in a run for these inputs and this config, unless its result is not worth keeping.
+pub fn remembered<T: Kept>(
+    context: &Context<'_>,
+    inputs: &str,
+    work: impl FnOnce() -> Result<T>,
+    is_worth_keeping: impl FnOnce(&T) -> bool,
+) -> Result<T> {
+    let name = super::file_name_for(&format!("{:?}{inputs}", context.config));
+    let place = workspace::claim(context.project, &context.run, &context.run)?.join(name);
+    if let Ok(Some(result)) = files::read_record(&place) {
+        return Ok(result);
     }
-    let report = test(context, contents)?;
-    if !report.could_not_start() {
-        files::replace(&remembered, &files::encode_record(&report)?)?;
+    let result = work()?;
+    if is_worth_keeping(&result) {
+        files::replace(&place, &files::encode_record(&result)?)?;
     }
-    Ok(report)
+    Ok(result)
 }
 
 /// The file as the project's format command leaves it, or the command's complaint.

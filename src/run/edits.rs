@@ -1,7 +1,6 @@
 //! What a role changed in its copy of the project, found by comparing the copy with a list made when it was new.
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::ticket::{MAX_OUTPUT_BYTES, hash_of};
-use super::{Contents, Ticket};
+use super::{Content, Contents, Ticket};
 use crate::freshness::stamping;
 use crate::project::{Project, RepoPath, files, resolve, walk};
 
@@ -20,9 +19,16 @@ const MAX_EDITED_FILES: usize = 500;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     /// `None` removes the file.
-    pub text: Option<String>,
+    pub content: Option<Content>,
+    pub is_executable: bool,
     /// The hash of the project's file when it was copied.
     pub found: Option<String>,
+}
+
+impl Edit {
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        self.content.as_ref().map(Content::to_bytes)
+    }
 }
 
 pub type Edits = BTreeMap<RepoPath, Edit>;
@@ -37,6 +43,7 @@ pub struct Harvest {
 #[derive(Serialize, Deserialize)]
 struct List {
     files: BTreeMap<RepoPath, String>,
+    executable: BTreeSet<RepoPath>,
     /// The edits that an earlier try had made.
     carried: Edits,
 }
@@ -47,28 +54,24 @@ fn files_in(root: &Path) -> Result<Vec<RepoPath>> {
 
 /// Lists a new copy, and then makes the earlier edits in it.
 pub(super) fn prepare(folder: &Path, root: &Path, carried: Edits) -> Result<()> {
-    let files = files_in(root)?
+    let files: BTreeMap<RepoPath, String> = files_in(root)?
         .into_par_iter()
         .filter_map(|path| Some((hash_of(&root.join(&path))?, path)))
         .map(|(hash, path)| (path, hash))
         .collect();
+    let executable = files.keys().filter(|path| files::is_executable(&root.join(path))).cloned().collect();
     for (path, edit) in &carried {
-        let (file, mode) = (root.join(path), std::fs::metadata(root.join(path)).map(|old| old.permissions().mode()));
-        files::remove(&file)?;
-        if let Some(text) = &edit.text {
-            files::create(&file, text.as_bytes())?;
-            std::fs::set_permissions(
-                &file,
-                PermissionsExt::from_mode(mode.unwrap_or(if text.starts_with("#!/") { 0o755 } else { 0o644 })),
-            )?;
-        }
+        files::remove(&root.join(path))?;
+        edit.bytes().map(|bytes| files::create(&root.join(path), &bytes)).transpose()?;
+        files::set_executable(&root.join(path), edit.is_executable)?;
     }
-    files::create(&folder.join(LIST_FILE), &files::encode_record(&List { files, carried })?)
+    files::create(&folder.join(LIST_FILE), &files::encode_record(&List { files, executable, carried })?)
 }
 
 pub fn contents_with(edits: &Edits) -> Contents {
-    let changed = edits.iter().map(|(path, edit)| (path.clone(), edit.text.clone().map(String::into_bytes)));
-    Contents { changed: changed.collect(), ..Contents::default() }
+    let changed = edits.iter().map(|(path, edit)| (path.clone(), edit.bytes())).collect();
+    let executable = edits.iter().map(|(path, edit)| (path.clone(), edit.is_executable)).collect();
+    Contents { changed, executable, ..Contents::default() }
 }
 
 impl Ticket {
@@ -86,31 +89,39 @@ impl Ticket {
         paths.dedup();
         // The binary reads unconfined, so a link must not lead it elsewhere.
         let is_plain = |path: &RepoPath| resolve::follow(&site.root.join(path)) == site.root.join(path);
-        let differs =
-            |path: &RepoPath| !is_plain(path) || hash_of(&site.root.join(path)).as_ref() != list.files.get(path);
+        let is_executable = |path: &RepoPath| files::is_executable(&site.root.join(path));
+        let differs = |path: &RepoPath| {
+            !is_plain(path)
+                || hash_of(&site.root.join(path)).as_ref() != list.files.get(path)
+                || is_executable(path) != list.executable.contains(path)
+        };
         let mut harvest = Harvest::default();
         for path in paths.into_par_iter().filter(differs).collect::<Vec<_>>() {
             let is_generated = || {
                 files::read(&project.path(&path)).is_ok_and(|text| stamping::locate(project, &path, &text).is_some())
             };
-            let text = || match files::read_optional(&site.root.join(&path)).map_err(|_| "cannot be read")? {
+            let bytes = || match files::read_optional(&site.root.join(&path)).map_err(|_| "cannot be read")? {
                 Some(bytes) if bytes.len() > MAX_OUTPUT_BYTES => Err("is larger than the limit of 4 MiB"),
-                bytes => bytes.map(String::from_utf8).transpose().map_err(|_| "is not UTF-8 text"),
+                Some(bytes) if is_executable(&path) && bytes.contains(&0) => Err("is a compiled program"),
+                bytes => Ok(bytes),
             };
             let result = match editing.objection(&path) {
                 Some(objection) => Err(objection),
                 None if !is_plain(&path) => Err("is a link"),
                 None if is_generated() => Err("is generated from a spec"),
                 None if harvest.kept.len() == MAX_EDITED_FILES => Err("is past the limit of 500 changed files"),
-                None => text(),
+                None => bytes(),
             };
             match result {
-                Ok(text) => {
+                Ok(bytes) => {
                     let found = list
                         .carried
                         .get(&path)
                         .map_or_else(|| list.files.get(&path).cloned(), |earlier| earlier.found.clone());
-                    harvest.kept.insert(path, Edit { text, found });
+                    // The file tools cannot set a mode.
+                    let is_new_script = found.is_none() && bytes.as_ref().is_some_and(|text| text.starts_with(b"#!/"));
+                    let is_executable = is_new_script || is_executable(&path);
+                    harvest.kept.insert(path, Edit { content: bytes.map(Content::from), is_executable, found });
                 }
                 Err(why) => harvest.ignored.push(format!("{path} {why}")),
             }

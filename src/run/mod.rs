@@ -6,7 +6,9 @@ mod brief;
 pub mod caller;
 pub mod checks;
 pub mod client;
+pub mod committed;
 pub mod consent;
+mod content;
 mod context;
 mod directive;
 pub mod edits;
@@ -22,6 +24,7 @@ mod tree;
 pub mod workspace;
 
 pub use branch::{MOVE as MOVE_TO_THIS_BRANCH, SUBJECT as OTHER_BRANCH};
+pub use content::Content;
 pub use context::Context;
 pub use directive::{Answer, Checkpoint, Choice, Directive};
 pub use engine::{Engine, Patience, Step, Workflow};

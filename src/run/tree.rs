@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Read;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
+use super::committed;
 use crate::gate::Site;
 use crate::header::hash;
 use crate::policy::Kind;
@@ -35,7 +36,11 @@ const DEPENDENCY_FOLDERS: [(&str, &[&str]); 8] = [
 pub struct Contents {
     /// `None` leaves the file out.
     pub changed: BTreeMap<RepoPath, Option<Vec<u8>>>,
+    /// Whether a changed file is executable, where that does not follow from the project's.
+    pub executable: BTreeMap<RepoPath, bool>,
     pub targets: Vec<RepoPath>,
+    /// The copy starts from the last commit, without the user's uncommitted work.
+    pub is_committed: bool,
 }
 
 /// What there is to copy. Paths are relative to the top of the git working tree, because a
@@ -45,6 +50,10 @@ pub struct Inventory {
     prefix: RepoPath,
     files: Vec<RepoPath>,
     linked: BTreeSet<RepoPath>,
+}
+
+fn is_copied(file: &RepoPath) -> bool {
+    !matches!(Kind::of(file), Kind::Behaviour | Kind::ChangeRequest | Kind::Instructions | Kind::Copy)
 }
 
 impl Inventory {
@@ -73,9 +82,7 @@ impl Inventory {
                 && !is_listed(path)
         });
         files.retain(|file| !linked.contains(file));
-        files.retain(|file| {
-            !matches!(Kind::of(file), Kind::Behaviour | Kind::ChangeRequest | Kind::Instructions | Kind::Copy)
-        });
+        files.retain(is_copied);
         Ok(Self { top, prefix, files, linked })
     }
 
@@ -106,7 +113,9 @@ impl Inventory {
         fs::create_dir_all(&root)?;
 
         let mut by_folder: BTreeMap<RepoPath, Vec<&RepoPath>> = BTreeMap::new();
-        self.kept(contents).into_iter().for_each(|file| by_folder.entry(file.parent()).or_default().push(file));
+        let mut uncommitted = if contents.is_committed { committed::uncommitted(&self.top)? } else { BTreeSet::new() };
+        let kept = self.kept(contents).into_iter().filter(|file| !uncommitted.contains(*file));
+        kept.for_each(|file| by_folder.entry(file.parent()).or_default().push(file));
         let copy_folder = |(below, files): (&RepoPath, &Vec<&RepoPath>)| -> Result<()> {
             fs::create_dir_all(top.join(below))?;
             files.iter().try_for_each(|file| self.copy_entry(file, &top).with_context(|| format!("cannot copy {file}")))
@@ -119,13 +128,15 @@ impl Inventory {
             by_folder.par_iter().try_for_each(copy_folder)
         }?;
 
+        contents.changed.keys().for_each(|path| _ = uncommitted.remove(&self.prefix.child(path.as_str())));
+        uncommitted.retain(|file| is_copied(file) && !self.linked.contains(file));
+        committed::check_out(&self.top, &uncommitted, &top)?;
+
         for (path, text) in contents.changed.iter().filter_map(|(path, text)| Some((path, text.as_ref()?))) {
             files::create(&root.join(path), text)?;
             let is_executable = fs::metadata(self.top.join(&self.prefix).join(path))
                 .map_or(text.starts_with(b"#!/"), |old| old.mode() & 0o100 != 0);
-            if is_executable {
-                fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755))?;
-            }
+            files::set_executable(&root.join(path), *contents.executable.get(path).unwrap_or(&is_executable))?;
         }
         self.linked.iter().try_for_each(|path| self.link(path, &top).with_context(|| format!("cannot link {path}")))?;
         let shared = self.linked.iter().map(|path| resolve::follow(&self.top.join(path))).collect();

@@ -7,7 +7,7 @@ use jsonc_parser::cst::CstInputValue;
 
 use super::{detect, plugin, settings, sluice};
 use crate::project::config::Config;
-use crate::project::text::{canonical_key, one_line};
+use crate::project::text::one_line;
 use crate::project::{CONFIG_FILE, MARKER_DIR, Project, RepoPath, Snapshot, files, home};
 
 const IGNORED: &str = "/run/\n/archive/\n/last-failure/\n/alignment-summary.md\n";
@@ -84,9 +84,6 @@ fn configure(
         }
         return Ok("Test command: none found. Run `unslop-guard init --test-command 'COMMAND'`, or `init` again once there is a spec.".to_owned());
     };
-    let saved = settings::read(&path)?;
-    let mut keys = saved.as_object().into_iter().flat_map(|entries| entries.keys());
-    let key = keys.find(|key| canonical_key(key, '_') == "test_command").map_or("test_command", String::as_str);
-    settings::set(&path, &[key], command.as_str().into())?;
+    settings::set_in_config(project, "test_command", &command.as_str().into())?;
     Ok(format!("Test command: {}", one_line(&command)))
 }

@@ -7,12 +7,39 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
 use crate::project::config::parse_json;
-use crate::project::{files, text};
+use crate::project::{CONFIG_FILE, Project, files, text};
 
 /// `Null` for a file that is missing or empty.
 pub fn read(path: &Path) -> Result<Value> {
     let bytes = files::read_optional(path)?.unwrap_or_default();
     Ok(parse_json::<Option<Value>>(&path.to_string_lossy(), &bytes)?.unwrap_or_default())
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(entries) => {
+            CstInputValue::Object(entries.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}
+
+/// Sets a setting such as `models.tester`, under the spelling that the config has for it.
+pub fn set_in_config(project: &Project, setting: &str, value: &Value) -> Result<()> {
+    let (path, mut keys) = (project.path(CONFIG_FILE), Vec::new());
+    let saved = read(&path)?;
+    let mut within = &saved;
+    for name in setting.split('.') {
+        let mut written = within.as_object().into_iter().flat_map(|entries| entries.keys());
+        let key = written.find(|key| text::canonical_key(key, '_') == name).map_or(name, String::as_str);
+        within = &within[key];
+        keys.push(key);
+    }
+    set(&path, &keys, input(value))
 }
 
 /// Sets the value at a path of keys.

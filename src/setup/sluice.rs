@@ -1,10 +1,10 @@
 //! Taking over the settings in `.sluice/config.yaml`.
 
 use anyhow::Result;
-use jsonc_parser::cst::CstInputValue;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::settings;
+use crate::project::config::Config;
 use crate::project::{CONFIG_FILE, Project, files, text, yaml};
 
 const FILE: &str = ".sluice/config.yaml";
@@ -28,28 +28,41 @@ fn look_up<'a>(settings: &'a Value, key: &str) -> Option<&'a Value> {
     key.split('.').try_fold(settings, step)
 }
 
-fn input(value: &Value) -> Option<CstInputValue> {
-    match value {
-        Value::String(text) if !text.trim().is_empty() => Some(text.as_str().into()),
-        Value::Number(number) => Some(CstInputValue::Number(number.to_string())),
-        Value::Array(items) if !items.is_empty() => {
-            Some(CstInputValue::Array(items.iter().filter_map(input).collect()))
-        }
-        _ => None,
-    }
+/// The value in a form that the setting accepts. sluice takes `"5"` and `5.0` for 5, and a text for a list of one.
+fn fitted(value: &Value, setting: &str) -> Option<Value> {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let number = as_text(value).trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let whole = number.filter(|number| number.fract() == 0.0).map(|number| json!(number as i64));
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let list = items.iter().filter(|item| !item.is_null()).map(as_text).collect();
+    let is_accepted = |form: &Value| {
+        let config = setting.rsplit('.').fold(form.clone(), |inner, key| json!({key: inner}));
+        Config::parse(config.to_string().as_bytes()).is_ok()
+    };
+    [Some(value.clone()), whole, number.map(Value::from), Some(list)].into_iter().flatten().find(is_accepted)
 }
 
-/// Sets what the config lacks, or with `overwrites` all that the file has. Gives a line on that.
-pub fn import(project: &Project, overwrites: bool) -> Result<Option<String>> {
-    let Some(bytes) = files::read_optional(&project.path(FILE))? else { return Ok(None) };
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || *value == json!([]) || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+/// Sets what the config lacks, or with `overwrites` all that the file has. Gives lines on that.
+pub fn import(project: &Project, overwrites: bool) -> Result<Vec<String>> {
+    let Some(bytes) = files::read_optional(&project.path(FILE))? else { return Ok(Vec::new()) };
     let theirs: Value = yaml::parse(FILE, &text::decode(FILE, &bytes)?)?;
-    let (path, mut imported) = (project.path(CONFIG_FILE), Vec::new());
+    let (path, mut imported, mut invalid) = (project.path(CONFIG_FILE), Vec::new(), Vec::new());
     let ours = settings::read(&path)?;
     for (from, to) in KEYS.into_iter().filter(|(_, to)| overwrites || look_up(&ours, to).is_none_or(Value::is_null)) {
-        if let Some(value) = look_up(&theirs, from).and_then(input) {
-            settings::set(&path, &to.split('.').collect::<Vec<_>>(), value)?;
-            imported.push(to);
+        match look_up(&theirs, from).filter(|value| !is_blank(value)).map(|value| fitted(value, to)) {
+            Some(Some(value)) => {
+                settings::set_in_config(project, to, &value)?;
+                imported.push(to);
+            }
+            Some(None) => invalid.push(from),
+            None => {}
         }
     }
-    Ok((!imported.is_empty()).then(|| format!("Imported from {FILE}: {}", imported.join(", "))))
+    let lines = [(format!("Imported from {FILE}"), imported), ("Left out, as not valid".to_owned(), invalid)];
+    let lines = lines.into_iter().filter(|(_, keys)| !keys.is_empty());
+    Ok(lines.map(|(what, keys)| format!("{what}: {}", keys.join(", "))).collect())
 }

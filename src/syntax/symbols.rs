@@ -47,6 +47,11 @@ impl Symbols {
         })
     }
 
+    /// The imported names that a later version of the file defines itself.
+    pub fn shadowed_in<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a String> {
+        self.bindings.keys().filter(|name| !self.pieces.contains_key(*name) && later.pieces.contains_key(*name))
+    }
+
     fn add(&mut self, name: &str, text: &str) {
         self.pieces.entry(name.to_owned()).or_default().push(text.trim_end().to_owned());
     }

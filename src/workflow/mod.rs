@@ -167,7 +167,25 @@ pub fn abort(project: &Project, run: Option<&str>) -> Result<Report> {
             Directive::Failed { reason: "The run's state was damaged, and the run was dropped.".to_owned() }
         }
     };
+    let directive = match directive {
+        Directive::Failed { reason } if forget_feature(project, &id)? => {
+            let afresh = "The feature's next run starts afresh, from its scenarios and tests as they stand.";
+            Directive::Failed { reason: format!("{}\n{afresh}", reason.trim_end()) }
+        }
+        other => other,
+    };
     Ok(Report { run: Some(id), directive, sequel: None })
+}
+
+/// Keeps a feature's next run from going on where this finished one stopped. Says whether it was a feature's.
+fn forget_feature(project: &Project, id: &str) -> Result<bool> {
+    let Some(mut run) = Run::<State>::load(project, id).ok().filter(|run| run.workflow == TDD) else {
+        return Ok(false);
+    };
+    if let State::Script(play) = &mut run.plan {
+        play.memory = Default::default();
+    }
+    run.save(project).and_then(|()| run.shelve(project)).map(|()| true)
 }
 
 /// Where the run and each of its files stand. Changes nothing.

@@ -29,6 +29,7 @@ mod shell;
 mod support;
 mod takeover;
 mod tdd;
+mod tdd_commits;
 mod tickets;
 mod toolchains;
 mod verify;

@@ -9,11 +9,11 @@ use crate::support::{Repo, assert_has, assert_lacks, real_program};
 use crate::toolchains::{with_cargo, with_vitest};
 
 pub const GHERKIN: &str = "Feature: Doubling\n  Scenario: Doubles\n    When 3 is doubled\n    Then it is 6\n\n  Scenario Outline: Keeps the sign\n    When <n> is doubled\n    Then it is negative\n    Examples:\n      | n |\n      | -1 |\n";
-const DOUBLES: &str =
+pub const DOUBLES: &str =
     "from sums import double\n\n\n# scenario: double-it:Doubles\ndef test_doubles():\n    assert double(3) == 6\n";
-const SIGN: &str = "\n\n# scenario: double-it:Keeps the sign\ndef test_sign():\n    assert double(-1) < 0\n";
-const STUB: &str = "def double(n):\n    return 0\n";
-const CODE: &str = "def double(n):\n    return n * 2\n";
+pub const SIGN: &str = "\n\n# scenario: double-it:Keeps the sign\ndef test_sign():\n    assert double(-1) < 0\n";
+pub const STUB: &str = "def double(n):\n    return 0\n";
+pub const CODE: &str = "def double(n):\n    return n * 2\n";
 const ESCALATION: &str = "file: tests/test_double.py\nreason: WHYWORD\nchange: Also try -2.\n";
 
 pub fn project() -> Repo {
@@ -25,7 +25,7 @@ pub fn project() -> Repo {
     repo
 }
 
-fn troupe(tests: Value, code: Value) -> impl Fn(&str, &Value) -> Option<String> {
+pub fn troupe(tests: Value, code: Value) -> impl Fn(&str, &Value) -> Option<String> {
     move |kind, ticket| match (kind, text(ticket, "agent")) {
         ("scenarios", "unslop:analyst") => Some(GHERKIN.to_owned()),
         ("edits", "unslop:tester") => Some(tests.to_string()),
@@ -34,7 +34,7 @@ fn troupe(tests: Value, code: Value) -> impl Fn(&str, &Value) -> Option<String> 
     }
 }
 
-fn both_tests() -> Value {
+pub fn both_tests() -> Value {
     json!({"tests/test_double.py": format!("{DOUBLES}{SIGN}")})
 }
 
@@ -54,7 +54,7 @@ pub fn escalating(kind: &str, ticket: &Value) -> Option<String> {
     }
 }
 
-fn play(repo: &Repo, answers: &[&str], agents: impl Fn(&str, &Value) -> Option<String>) -> Played {
+pub fn play(repo: &Repo, answers: &[&str], agents: impl Fn(&str, &Value) -> Option<String>) -> Played {
     repo.interview(&["start", "tdd", "Double", "it"], answers, agents)
 }
 
@@ -187,11 +187,15 @@ fn nothing_but_the_code_gets_the_developer_to_green() {
         assert_has(repo.play(arguments, troupe(both_tests(), code)).failed(), complaint);
     }
     repo.write("tests/test_double.py", DOUBLES);
+    repo.commit();
     assert_has(
         repo.play(&["start", "tdd"], troupe(both_tests(), json!({"sums.py": CODE}))).failed(),
         "changed after the red commit",
     );
-    assert_eq!((subjects(&repo), repo.read("sums.py")), (vec!["red — failing tests".to_owned()], STUB.to_owned()));
+    assert_eq!(
+        (subjects(&repo), repo.read("sums.py")),
+        (vec!["red — failing tests".to_owned(), "Work".into()], STUB.to_owned())
+    );
 }
 
 #[test]
@@ -281,7 +285,10 @@ fn rusts_inline_tests_are_written_first_and_then_frozen() {
         play(&repo, &[], troupe(red.clone(), file(&whole.replace("* 2", "* 3").replace("-6", "-9")))).failed(),
         "The tests inside src/lib.rs are frozen",
     );
-    play(&repo, &[], troupe(red, file(&whole))).done();
+    // The person may commit to the code around them.
+    repo.replace("src/lib.rs", "Sums.", "Small sums.");
+    repo.commit();
+    play(&repo, &[], troupe(red, file(&whole.replace("Sums.", "Small sums.")))).done();
 }
 
 #[test]
@@ -309,6 +316,20 @@ fn go_vitest_and_junit_xml_each_report_their_tests() {
     repo.configure(json!({"test_command": format!("{} --junitxml=report.xml > /dev/null", pytest())}));
     goes_green(&repo, both_tests(), json!({"sums.py": CODE, "report.xml": "left by a gate run"}));
     assert_eq!(repo.committed_files(), ["sums.py"]);
+}
+
+#[test]
+fn sluices_values_are_imported_in_the_form_that_the_config_needs() {
+    let repo = Repo::bare();
+    repo.write(".unslop/config.json", r#"{"testCommand": "old"}"#);
+    let budgets = "{max_cost_usd: '2.5', max_turns_per_loop: \" 30\", max_coverage_iterations: 4.0, max_wall_clock_minutes: soon}";
+    repo.write(".sluice/config.yaml", format!("test: {{command: new, paths: checks}}\nbudgets: {budgets}\n"));
+    assert_has(repo.guard(&["tdd", "init", "--force"]).ok(), "Left out, as not valid: budgets.max_wall_clock_minutes");
+    let budgets = json!({"max_turns_per_loop": 30, "max_coverage_iterations": 4, "max_cost_usd": 2.5});
+    assert_eq!(
+        repo.shell("cat .unslop/config.json").json(),
+        json!({"testCommand": "new", "test_globs": ["checks"], "budgets": budgets})
+    );
 }
 
 #[test]

@@ -2,7 +2,6 @@
 //! what the user has staged stays staged.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -43,6 +42,8 @@ impl Committer<'_> {
     fn run(&self, is_own_index: bool, arguments: &[&str], paths: &[&RepoPath]) -> Result<Vec<u8>> {
         let mut command = self.git().command(arguments);
         command.args(paths.iter().map(|path| git::literal(path))).stdin(self.lock.try_clone()?);
+        // A pre-commit hook is not shown the message, and may need to know a red commit.
+        command.env("UNSLOP_COMMIT", self.message.lines().next().unwrap_or_default());
         if is_own_index {
             command.env("GIT_INDEX_FILE", self.own_index());
         }
@@ -101,7 +102,7 @@ impl Committer<'_> {
             }
         }
         for (path, text) in &self.landing.committed_only {
-            let is_executable = fs::metadata(self.project.path(path)).is_ok_and(|file| file.mode() & 0o100 != 0);
+            let is_executable = files::is_executable(&self.project.path(path));
             let from_top = self.checkout.prefix(self.project.root()).child(path.as_str());
             let (mode, object) =
                 (if is_executable { "100755" } else { "100644" }, self.git().store(path, text.as_bytes())?);

@@ -13,14 +13,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Content;
 use super::checks::quoted;
+use super::edits::Edit;
 use super::ticket::hash_of;
 use crate::freshness::watch;
-use crate::header::hash;
 use crate::project::git::Checkout;
 use crate::project::text::listed;
 use crate::project::{Project, RepoPath, files, resolve};
 use commit::Committer;
+
+/// Opens the reason of a landing that git or its hooks turned down.
+pub const REFUSED: &str = "The commit was refused";
 
 #[derive(Clone, Debug, Default)]
 pub struct Landed {
@@ -59,16 +63,18 @@ pub struct Landing {
 struct Replacement {
     path: RepoPath,
     /// `None` removes the file.
-    text: Option<String>,
+    text: Option<Content>,
     /// The hash of the file that it replaces.
     replaces: Option<String>,
     /// For a file that is new under this name.
     mode: Option<u32>,
+    /// Whether the file was executable, and whether it will be, where that is not left as it is.
+    executable: Option<(bool, bool)>,
 }
 
 impl Replacement {
     fn hash(&self) -> Option<String> {
-        self.text.as_ref().map(|text| hash::exact(text.as_bytes()))
+        self.text.as_ref().map(Content::hash)
     }
 }
 
@@ -85,7 +91,25 @@ impl Landing {
 
     /// Writes a file, or removes it. Nothing lands unless it still has the hash `replaces`, or is still absent.
     pub fn replace(&mut self, path: &RepoPath, text: Option<String>, replaces: Option<String>) {
-        self.files.push(Replacement { path: path.clone(), text, replaces, mode: None });
+        let text = text.map(Content::Text);
+        self.files.push(Replacement { path: path.clone(), text, replaces, mode: None, executable: None });
+    }
+
+    /// The same for an agent's edit, which may be binary or change the mode.
+    pub fn apply(&mut self, project: &Project, path: &RepoPath, edit: &Edit, replaces: Option<String>) {
+        let executable = Some((files::is_executable(&project.path(path)), edit.is_executable));
+        self.files.push(Replacement {
+            path: path.clone(),
+            text: edit.content.clone(),
+            replaces,
+            mode: None,
+            executable,
+        });
+    }
+
+    /// Takes over the texts that git hooks made of its files.
+    pub(super) fn adopt(&mut self, mut rewritten: BTreeMap<RepoPath, Content>) {
+        self.files.iter_mut().for_each(|file| file.text = rewritten.remove(&file.path).or(file.text.take()));
     }
 
     pub fn set_mode(&mut self, path: &RepoPath, mode: u32) {
@@ -119,7 +143,7 @@ impl Landing {
         };
         for file in self.files.iter().filter(|_| made.is_ok() || self.is_written(project)) {
             let now = files::read_optional(&project.path(&file.path))?;
-            let changed = now.filter(|now| file.text.as_ref().is_some_and(|text| text.as_bytes() != now));
+            let changed = now.filter(|now| file.text.as_ref().is_some_and(|text| text.to_bytes() != *now));
             landed.rewritten.extend(changed.map(|text| (file.path.clone(), text)));
         }
         match made {
@@ -179,17 +203,23 @@ impl Landing {
         for (number, file) in pending {
             let path = project.path(&file.path);
             files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
-            let placed = file
-                .text
-                .as_ref()
-                .map_or_else(|| remove(&path), |text| place(text, file.mode, &folder.join("staged"), &path));
+            let placed = file.text.as_ref().map_or_else(
+                || remove(&path),
+                |text| place(&text.to_bytes(), file.mode, &folder.join("staged"), &path),
+            );
             if let Err(error) = placed {
                 return Ok(Err(format!("{error:#}")));
             }
         }
+        self.set_executable(project, |(_, will_be)| will_be)?;
         fs::write(folder.join(WRITTEN), b"")?;
         let made = committer.map_or(Ok(false), Committer::commit).map(|is_made| is_made.then(|| "HEAD".to_owned()));
-        Ok(made.map_err(|error| format!("The commit was refused:\n{}", quoted(&format!("{error:#}")))))
+        Ok(made.map_err(|error| format!("{REFUSED}:\n{}", quoted(&format!("{error:#}")))))
+    }
+
+    fn set_executable(&self, project: &Project, pick: fn((bool, bool)) -> bool) -> Result<()> {
+        let mut wanted = self.files.iter().filter_map(|file| Some((&file.path, pick(file.executable?))));
+        wanted.try_for_each(|(path, is_wanted)| files::set_executable(&project.path(path), is_wanted))
     }
 
     fn is_written(&self, project: &Project) -> bool {
@@ -213,11 +243,11 @@ impl Landing {
                 (Some(old), _) => files::write(&path, &old)?,
                 (None, _) if file.replaces.is_none() => remove(&path)?,
                 // It was written as it already stood.
-                (None, Some(text)) => files::write(&path, text.as_bytes())?,
+                (None, Some(text)) => files::write(&path, &text.to_bytes())?,
                 (None, None) => {}
             }
         }
-        Ok(())
+        self.set_executable(project, |(was, _)| was)
     }
 
     fn clean_up(&self, project: &Project) -> Result<()> {
@@ -230,15 +260,15 @@ impl Landing {
 const WRITTEN: &str = "written";
 
 /// The text is staged in our own folder, so that a kill leaves no stray file in the user's.
-fn place(text: &str, mode: Option<u32>, staged: &Path, path: &Path) -> Result<()> {
+fn place(text: &[u8], mode: Option<u32>, staged: &Path, path: &Path) -> Result<()> {
     let old = fs::metadata(path).ok();
     files::remove(staged)?;
-    if old.is_some() { files::write(staged, text.as_bytes()) } else { files::create(staged, text.as_bytes()) }?;
-    let new_mode = mode.or(text.starts_with("#!/").then_some(0o755)).map(fs::Permissions::from_mode);
+    if old.is_some() { files::write(staged, text) } else { files::create(staged, text) }?;
+    let new_mode = mode.or(text.starts_with(b"#!/").then_some(0o755)).map(fs::Permissions::from_mode);
     old.map(|old| old.permissions()).or(new_mode).map(|mode| fs::set_permissions(staged, mode)).transpose()?;
     let path = resolve::follow(path);
     let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(staged, &path));
-    moved.or_else(|_| files::write(&path, text.as_bytes()))
+    moved.or_else(|_| files::write(&path, text))
 }
 
 /// Removes a file, and the folders that this leaves empty.

@@ -5,6 +5,8 @@
 
 mod memory;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +15,8 @@ pub use memory::Memory;
 use memory::{Slot, Tries};
 
 use super::landing::{Landed, Landing};
-use super::{Answer, Checkpoint, Context, Order, Outcome, Place, Step, TRIES, Ticket, Workflow};
+use super::{Answer, Checkpoint, Content, Context, Order, Outcome, Place, Step, TRIES, Ticket, Workflow};
+use crate::project::RepoPath;
 
 /// How many branches of one [`Script::each`] are under way at once.
 const MAX_BRANCHES: usize = 8;
@@ -200,12 +203,14 @@ impl<'a> Script<'a> {
     }
 
     /// Changes the project's files, if `landing` gives anything to land. Gives what the person should know of it.
+    /// If a git hook rewrites files and then refuses the commit, as formatters do, its texts are landed instead.
     pub fn land(
         &mut self,
         name: &str,
         landing: impl FnOnce(&Context<'_>) -> Result<Option<Landing>>,
     ) -> Flow<Vec<String>> {
-        let key = self.key(name);
+        let (key, hooks_key) = (self.key(name), self.key(&Self::each_run(&format!("{name}, as rewritten"))));
+        let adopted: Option<BTreeMap<RepoPath, Content>> = self.recall(&hooks_key).transpose()?;
         match (self.recall(&key), self.event) {
             (Some(known), _) => known,
             (None, Event::Next { .. }) => {
@@ -213,9 +218,16 @@ impl<'a> Script<'a> {
                     return self.remember(&key, Ok(Vec::new()));
                 };
                 landing.job = self.memory.job_for(&key, 0);
+                landing.adopt(adopted.unwrap_or_default());
                 needs(Step::Land(landing))
             }
             (None, Event::Landed(job, landed)) if self.memory.inner_job(&key, *job).is_some() => {
+                if landed.refusal.is_some() && !landed.rewritten.is_empty() && adopted.is_none() {
+                    let texts = landed.rewritten.iter().map(|(path, text)| (path.clone(), Content::from(text.clone())));
+                    return self.handled(&hooks_key, Ok(texts.collect::<BTreeMap<_, _>>()));
+                }
+                let mut landed = landed.clone();
+                landed.rewritten.extend(adopted.into_iter().flatten().map(|(path, text)| (path, text.to_bytes())));
                 let refusal = landed.refusal.clone().map(anyhow::Error::msg);
                 self.handled(&key, refusal.map_or_else(|| Ok(landed.remarks()), Err))
             }

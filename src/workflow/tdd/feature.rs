@@ -84,7 +84,7 @@ impl Feature {
         let dirty =
             git.line(&[&["status", "--porcelain", "--", "."][..], &own.each_ref().map(String::as_str)].concat())?;
         ensure!(dirty.is_empty(), "commit or stash your changes first:\n{}", crate::project::text::head(&dirty, 10));
-        git.run(&["switch", "--quiet", "--create", &feature.branch()])?;
+        feature.start_branch(project)?;
         feature.write(project, "task.md", &format!("{}\n", task.trim()))?;
         feature.note(project, Phase::DraftingGherkin).map(|()| feature)
     }
@@ -106,6 +106,7 @@ impl Feature {
                 bail!("the feature {} exists already, with another task; start this one with other words", feature.slug)
             }
             Some(feature) if feature.branch() == branch || arguments.force || feature.is_done(project) => Ok(feature),
+            Some(feature) if !feature.has_branch(project) => feature.start_branch(project).map(|()| Ok(feature))?,
             Some(feature) => Err(Unresolved::WrongBranch(format!(
                 "{} belongs on its branch. Run `git switch {}`, or add --force.",
                 feature.slug,
@@ -125,6 +126,16 @@ impl Feature {
 
     pub fn branch(&self) -> String {
         format!("tdd/{}", self.slug)
+    }
+
+    fn has_branch(&self, project: &Project) -> bool {
+        let (here, on_a_remote) =
+            (format!("refs/heads/{}", self.branch()), format!("refs/remotes/*/{}", self.branch()));
+        !Git(project.root()).run(&["for-each-ref", &here, &on_a_remote]).is_ok_and(|found| found.is_empty())
+    }
+
+    fn start_branch(&self, project: &Project) -> Result<()> {
+        Git(project.root()).run(&["switch", "--quiet", "--create", &self.branch()]).map(drop)
     }
 
     pub fn place(&self, name: &str) -> String {

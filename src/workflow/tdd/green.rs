@@ -3,162 +3,113 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{self, Baseline};
+use super::delivery::Work;
 use super::escalation::{self, Escalation};
-use super::feature::{Feature, Phase};
+use super::history::GREEN;
 use super::matrix::Test;
 use super::red::Red;
-use super::scenarios::Scenarios;
-use super::workshop;
+use super::workshop::{self, Draft, committed_text, edited_text};
+use super::{Job, inline};
 use crate::gate::{Ending, Exit, TestResult};
 use crate::policy::{Role, Side};
-use crate::project::RepoPath;
-use crate::project::text::{self, counted, flat, listed};
+use crate::project::text::{counted, listed};
 use crate::run::checks::TestRun;
 use crate::run::edits::Edits;
-use crate::run::landing::current_hash;
 use crate::run::script::{Flow, Script};
 use crate::run::{Context, Order, Ticket};
-use crate::syntax;
-use crate::workflow::facts::read_text;
 
 const TASK: &str = "Make the scenarios hold, so that the tests below pass and no other breaks. Tests, scenarios and all that decides how \
     tests run are frozen. If one of those is wrong or in the way, do not work around it: escalate, and stop. The tests are:";
 
 #[derive(Serialize, Deserialize)]
 pub enum Attempt {
-    Green(Edits),
+    Green(Work),
     /// With the edits so far, which the next attempt starts from.
-    Escalated(Escalation, Edits),
+    Escalated(Escalation, Work),
+    /// The person's commits have pulled the ground from under it.
+    Overtaken(Draft),
 }
 
-fn tests(red: &Red) -> impl Iterator<Item = &Test> {
-    red.rows.iter().flat_map(|row| &row.tests)
-}
+const RED_IS_GONE: &str = "The branch lost its red commit, and the tests were written anew.";
 
-/// `rulings` say what became of earlier escalations.
-pub fn attempt(
-    script: &mut Script<'_>,
-    feature: &Feature,
-    task: &str,
-    scenarios: &Scenarios,
-    red: &Red,
-    edits: &Edits,
-    rulings: &[String],
-) -> Flow<Attempt> {
+pub fn attempt(script: &mut Script<'_>, job: &Job<'_>, red: &Red, draft: &Draft) -> Flow<Attempt> {
     let order = |context: &Context<'_>| {
-        let names: String = tests(red).map(|test| format!("\n- {test}")).collect();
-        let history = if rulings.is_empty() {
-            String::new()
-        } else {
-            format!("\n\nYour earlier edits are in the copy.\n{}", rulings.join("\n"))
-        };
+        require_intact(context, job, red)?;
+        let names: String = red.tests().map(|test| format!("\n- {test}")).collect();
         // A Rust source file with new tests inside stays open; those tests are compared afterwards.
-        let is_whole = |path: &&RepoPath| path.extension() != "rs" || crate::spec::names::is_test(path);
-        let editing =
-            workshop::editing(context, Side::Code, &red.files.keys().filter(is_whole).cloned().collect::<Vec<_>>())?;
-        let order = Order::new(Role::Developer, &context.config.models.developer, format!("{TASK}{names}{history}"));
-        let order = order.about(&feature.slug, Vec::new(), escalation::documents(scenarios));
-        Ok(workshop::furnished(context, order, task, scenarios, editing, rebased(context, edits)))
+        let closed: Vec<_> = red.frozen.keys().filter(|path| !inline::is_host(path)).cloned().collect();
+        let order = Order::new(Role::Developer, &context.config.models.developer, format!("{TASK}{names}"));
+        let order = order.about(&job.feature.slug, Vec::new(), escalation::documents(&job.scenarios));
+        Ok(workshop::furnished(context, order, job, workshop::editing(context, Side::Code, &closed)?, draft))
     };
-    script.agent("implement", order, |context, ticket| review(context, ticket, scenarios, red))
+    script.agent("implement", order, |context, ticket| review(context, ticket, job, red))
 }
 
-/// An amended red commit may have changed the tests inside a file that the developer had edited.
-fn rebased(context: &Context<'_>, edits: &Edits) -> Edits {
-    let mut edits = edits.clone();
-    edits.retain(|path, edit| {
-        let now = current_hash(context.project, path);
-        let Some(text) = edit.text.as_mut().filter(|_| now != edit.found && path.extension() == "rs") else {
-            return now == edit.found;
-        };
-        let committed = read_text(context.project, path).unwrap_or_default();
-        syntax::inline_tests("rs", text).into_iter().rev().for_each(|range| text.replace_range(range, ""));
-        let tests: Vec<&str> =
-            syntax::inline_tests("rs", &committed).into_iter().map(|range| &committed[range]).collect();
-        (*text, edit.found) = (format!("{}\n\n{}\n", text.trim_end(), tests.join("\n\n")), now);
-        true
-    });
-    edits
-}
-
-fn review(context: &Context<'_>, ticket: &Ticket, scenarios: &Scenarios, red: &Red) -> Result<Result<Attempt, String>> {
+fn review(context: &Context<'_>, ticket: &Ticket, job: &Job<'_>, red: &Red) -> Result<Result<Attempt, String>> {
     let mut harvest = ticket.harvest(context.project)?;
+    let gone = red.is_gone(context, job).then(|| Draft::new(harvest.kept.clone(), RED_IS_GONE.to_owned()));
+    if let Some(draft) = gone.or_else(|| workshop::overtaken(context, &harvest.kept)) {
+        return Ok(Ok(Attempt::Overtaken(draft)));
+    }
     let mut faults = Vec::new();
-    for (path, edit) in &harvest.kept {
-        let old = read_text(context.project, path).unwrap_or_default();
-        let new = text::decode("", edit.text.as_deref().unwrap_or_default().as_bytes())?;
-        let kept: Vec<&str> =
-            syntax::inline_tests(path.extension(), &new).into_iter().map(|range| &new[range]).collect();
-        if syntax::inline_tests(path.extension(), &old).into_iter().any(|range| !kept.contains(&&old[range])) {
+    for path in harvest.kept.keys() {
+        let (old, new) = (committed_text(context, path), edited_text(context, &harvest.kept, path));
+        let kept = inline::tests(path.extension(), &new);
+        if inline::tests(path.extension(), &old).iter().any(|test| !kept.contains(test)) {
             faults.push(format!("The tests inside {path} are frozen. Put them back byte for byte, and mend any syntax error around them."));
         }
     }
-    match Escalation::handed_in(ticket, scenarios) {
-        Ok(Some(escalation)) if faults.is_empty() => return Ok(Ok(Attempt::Escalated(escalation, harvest.kept))),
-        Err(fault) => faults.push(fault),
-        Ok(_) => {}
+    let escalation = Escalation::handed_in(ticket, &job.scenarios).unwrap_or_else(|fault| {
+        faults.push(fault);
+        None
+    });
+    if faults.is_empty() && escalation.is_none() {
+        faults.extend(complaint(context, job, red, &mut harvest.kept)?);
     }
     if !faults.is_empty() {
-        return Ok(Err(workshop::complaint(&faults, &harvest, None)));
+        return Ok(Err(workshop::feedback(&faults.join("\n"), &harvest)));
     }
-    require_intact(context, red)?;
-    let run = workshop::try_out(context, &mut harvest.kept, &red.baseline)?;
-    let faults = shortfalls(&run, red);
-    Ok(if faults.is_empty() {
-        Ok(Attempt::Green(harvest.kept))
-    } else {
-        Err(workshop::complaint(&faults, &harvest, Some(&run)))
-    })
+    let work = Work::new(context, harvest, &Baseline::of(context, job.history, &[])?.run);
+    Ok(Ok(match escalation {
+        Some(escalation) => Attempt::Escalated(escalation, work),
+        None => Attempt::Green(work),
+    }))
 }
 
 /// The tests are frozen for the main conversation too.
-fn require_intact(context: &Context<'_>, red: &Red) -> Result<()> {
-    let changed: Vec<&RepoPath> = red
-        .files
-        .iter()
-        .filter(|(path, hash)| current_hash(context.project, path) != **hash)
-        .map(|(path, _)| path)
-        .collect();
+fn require_intact(context: &Context<'_>, job: &Job<'_>, red: &Red) -> Result<()> {
+    let changed = red.disturbed(context);
     ensure!(
-        changed.is_empty(),
-        "{} changed after the red commit, without an escalation. Restore it, and run the feature again.",
+        changed.is_empty() || red.is_gone(context, job),
+        "{} changed after the red commit, without an escalation. Revert that, and run the feature again. To start from \
+         the tests as they now stand, first give `unslop-guard run abort`.",
         listed(changed)
     );
     Ok(())
 }
 
-fn shortfalls(run: &TestRun, red: &Red) -> Vec<String> {
-    let (before, now) = (&red.baseline, &run.report);
-    let describe = |test: &Test| match test.ending(&run.results) {
+/// Why the last commit, with the edits on top, is not green.
+fn complaint(context: &Context<'_>, job: &Job<'_>, red: &Red, edits: &mut Edits) -> Result<Option<String>> {
+    if red.is_gone(context, job) {
+        return Ok(Some(RED_IS_GONE.to_owned()));
+    }
+    require_intact(context, job, red)?;
+    let baseline = Baseline::of(context, job.history, &red.retired)?;
+    let run = workshop::try_out(context, edits, &baseline.run)?;
+    let faults = shortfalls(context, &run, &baseline, &red.tests().collect::<Vec<_>>());
+    Ok((!faults.is_empty()).then(|| workshop::with_output(&faults, &run)))
+}
+
+fn shortfalls(context: &Context<'_>, run: &TestRun, baseline: &Baseline, tests: &[&Test]) -> Vec<String> {
+    let (before, now) = (&baseline.run, &run.report);
+    let describe = |test: &&Test| match test.ending(&run.results) {
         Some(Ending::Passed) => None,
         Some(Ending::Failed) => Some(format!("{test} fails.")),
         Some(Ending::Skipped) | None => Some(format!("{test} did not run.")),
     };
-    let mut faults: Vec<String> = tests(red).filter_map(describe).collect();
-    let passed: std::collections::BTreeSet<&TestResult> = run.results.iter().collect();
-    let is_retired = |result: &&TestResult| {
-        red.retired.iter().any(|test| test.results(std::slice::from_ref(*result)).next().is_some())
-    };
-    // Titles that are made from data may change, so a test counts as lost only if fewer pass as well.
-    let count = |run: &TestRun| {
-        run.results
-            .iter()
-            .filter(|result| {
-                result.ending == Ending::Passed
-                    && !is_retired(result)
-                    && tests(red).all(|test| test.results(std::slice::from_ref(*result)).next().is_none())
-            })
-            .count()
-    };
-    let lost = before
-        .results
-        .iter()
-        .filter(|result| result.ending == Ending::Passed && !passed.contains(result) && !is_retired(result));
-    let lost: Vec<String> = lost.map(|result| flat(&result.names.join(" "))).collect();
-    faults.extend(
-        (count(run) < count(before) && !lost.is_empty())
-            .then(|| format!("These passed before, and no longer do: {}.", listed(lost))),
-    );
+    let mut faults: Vec<String> = tests.iter().filter_map(describe).collect();
+    faults.extend(baseline::complaint_about(&baseline.lost(context, run, tests)));
 
     let failed_before = |result: &TestResult| before.results.contains(result);
     let has_only_old_failures = run.results.iter().filter(|result| result.ending == Ending::Failed).all(failed_before)
@@ -173,18 +124,21 @@ fn shortfalls(run: &TestRun, red: &Red) -> Vec<String> {
     faults
 }
 
-pub fn commit(script: &mut Script<'_>, feature: &Feature, red: &Red, edits: &Edits) -> Flow<String> {
-    let remarks = script.land("green", |context| {
-        workshop::landing(context, format!("tdd({}): green — implementation", feature.slug), edits)
-    })?;
-    script.once("matrix", |context| red.publish(context, feature, "passing"))?;
-    feature.enter(script, Phase::Done)?;
-    let (scenarios, tests) = (counted(red.rows.len(), "scenario"), counted(tests(red).count(), "test"));
+/// Gives the summary, or what the Developer must take up again.
+pub fn commit(script: &mut Script<'_>, job: &Job<'_>, red: &Red, work: &Work) -> Flow<Result<String, Draft>> {
+    let retest = |context: &Context<'_>, edits: &Edits| complaint(context, job, red, &mut edits.clone());
+    let remarks = match work.deliver(script, |_| job.history.subject(GREEN), &red.left, retest)? {
+        Ok(remarks) => remarks,
+        Err(setback) => return Ok(Err(setback)),
+    };
+    script.once("matrix", |context| red.publish(context, job.feature, "passing"))?;
     let summary = format!(
-        "{} is green: {scenarios}, {tests}, {}. Changed: {}.",
-        feature.slug,
+        "{} is green: {}, {}, {}. Changed: {}.",
+        job.feature.slug,
+        counted(red.rows.len(), "scenario"),
+        counted(red.tests().count(), "test"),
         counted(red.commits, "red commit"),
-        listed(edits.keys())
+        if work.edits.is_empty() { "nothing".to_owned() } else { listed(work.edits.keys()) }
     );
-    Ok([vec![summary], remarks].concat().join("\n"))
+    Ok(Ok([vec![summary], remarks].concat().join("\n")))
 }

@@ -16,7 +16,7 @@ pub struct Test {
     pub name: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub scenario_id: String,
     pub feature_file: String,
@@ -29,9 +29,8 @@ impl std::fmt::Display for Test {
     }
 }
 
-/// The function or the titled test that starts on this line.
-pub fn declared_on(line: &str) -> Option<String> {
-    let line = line.trim();
+/// The title of a test that starts on this line as a call.
+pub fn title_on(line: &str) -> Option<String> {
     let titled = || {
         let (call, rest) = line.split_at(line.find(['\'', '"', '`'])?);
         let call = call.trim_end();
@@ -46,6 +45,12 @@ pub fn declared_on(line: &str) -> Option<String> {
         let rest = line.rsplit_once(")(")?.1;
         Some(rest.get(1..)?.split(rest.get(..1).filter(|quote| "'\"`".contains(quote))?).next()?.to_owned())
     };
+    titled().or_else(after_table)
+}
+
+/// The function or the titled test that starts on this line.
+pub fn declared_on(line: &str) -> Option<String> {
+    let line = line.trim();
     let function = || {
         let words: Vec<&str> = line.split_once('(')?.0.split_whitespace().collect();
         match words[..] {
@@ -54,10 +59,14 @@ pub fn declared_on(line: &str) -> Option<String> {
             _ => None,
         }
     };
-    titled().or_else(after_table).or_else(function).filter(|_| !line.starts_with(['#', '/', '*']))
+    title_on(line).or_else(function).filter(|_| !line.starts_with(['#', '/', '*']))
 }
 
-fn marker(line: &str) -> Option<String> {
+pub fn declared(text: &str) -> Vec<String> {
+    text.lines().filter_map(declared_on).collect()
+}
+
+pub fn marker(line: &str) -> Option<String> {
     let comment = line.trim().strip_prefix(['#', '/', '*', '-', ';'])?.trim_start_matches(['/', '*', '-', ';', ' ']);
     let (label, id) = comment.split_once(':')?;
     label.eq_ignore_ascii_case("scenario").then(|| flat(id.trim_end_matches("*/")))
@@ -115,17 +124,19 @@ impl Test {
         }
     }
 
-    pub fn results<'a>(&'a self, results: &'a [TestResult]) -> impl Iterator<Item = &'a TestResult> {
+    pub fn is_in_file_of(&self, result: &TestResult) -> bool {
         // A runner may name the file from a folder of its own.
-        let is_in_file = |result: &&TestResult| {
-            result.file.as_ref().is_none_or(|file| self.file.as_str().ends_with(file.trim_start_matches("./")))
-        };
-        results.iter().filter(is_in_file).filter(|result| result.names.iter().any(|name| self.is_named(name)))
+        result.file.as_ref().is_none_or(|file| self.file.as_str().ends_with(file.trim_start_matches("./")))
+    }
+
+    pub fn gave(&self, result: &TestResult) -> bool {
+        self.is_in_file_of(result) && result.names.iter().any(|name| self.is_named(name))
     }
 
     /// The worst of its results. `None` if it did not run.
     pub fn ending(&self, results: &[TestResult]) -> Option<Ending> {
-        let endings: Vec<Ending> = self.results(results).map(|result| result.ending).collect();
+        let endings: Vec<Ending> =
+            results.iter().filter(|result| self.gave(result)).map(|result| result.ending).collect();
         [Ending::Failed, Ending::Skipped, Ending::Passed].into_iter().find(|ending| endings.contains(ending))
     }
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::feature::{Feature, Phase};
 use crate::policy::Role;
 use crate::project::text::{flat, head};
-use crate::project::{Project, files};
+use crate::project::{Project, RepoPath, files};
+use crate::run::landing::archive;
 use crate::run::script::{Flow, Halt, Script};
 use crate::run::{Checkpoint, Contents, Context, Document, FileKind, Order, Ticket};
 use crate::workflow::facts::{loose, read_text};
@@ -40,8 +41,25 @@ impl Scenarios {
         )
     }
 
-    pub fn save(&self, project: &Project, feature: &Feature) -> Result<()> {
-        self.0.iter().try_for_each(|(name, text)| feature.write(project, &format!("gherkin/{name}"), text))
+    /// Writes the files that differ from `replaced`. Gives a remark on each that the person had edited meanwhile.
+    pub fn save(&self, project: &Project, feature: &Feature, replaced: &Self) -> Result<Vec<String>> {
+        let (on_disk, mut remarks) = (Self::on_disk(project, feature), Vec::new());
+        for (name, text) in self.0.iter().filter(|(name, text)| replaced.0.get(*name) != Some(text)) {
+            let file = format!("gherkin/{name}");
+            if let Some(theirs) = on_disk.0.get(name).filter(|old| *old != text && replaced.0.get(name) != Some(old)) {
+                let place = archive(project, &RepoPath::new(&feature.place(&file))?, theirs.as_bytes())?;
+                remarks.push(format!("{name} was replaced while it held edits of yours; that text is in {place}."));
+            }
+            feature.write(project, &file, text)?;
+        }
+        Ok(remarks)
+    }
+
+    pub fn remark_on_edits(&self, project: &Project, feature: &Feature) -> Option<String> {
+        let (on_disk, place) = (Self::on_disk(project, feature), feature.place("gherkin/"));
+        (on_disk != *self && !on_disk.0.is_empty()).then(|| {
+            format!("The scenarios in {place} were edited after you approved them; no test covers those edits.")
+        })
     }
 
     /// The error names the file and the line.
@@ -97,7 +115,9 @@ pub fn task_document(task: &str) -> Document {
     loose(FileKind::Request, "task.md", "The task, in the user's words.", Some(task.to_owned()))
 }
 
-pub fn agree(script: &mut Script<'_>, feature: &Feature, task: &str) -> Flow<Scenarios> {
+/// Gives the approved scenarios, and remarks for the summary.
+pub fn agree(script: &mut Script<'_>, feature: &Feature, task: &str) -> Flow<(Scenarios, Vec<String>)> {
+    let mut remarks = Vec::new();
     let mut scenarios: Scenarios = script.once("found", |context| Ok(Scenarios::on_disk(context.project, feature)))?;
     let (mut wishes, mut needs_draft) = (String::new(), scenarios.0.is_empty());
     if needs_draft {
@@ -117,7 +137,7 @@ pub fn agree(script: &mut Script<'_>, feature: &Feature, task: &str) -> Flow<Sce
                 };
                 let order = Order::new(Role::Analyst, &context.config.models.analyst, format!("{TASK}{wishes}"));
                 Ok(Order {
-                    tree: Some(Contents::default()),
+                    tree: Some(Contents { is_committed: true, ..Contents::default() }),
                     ..order.about(
                         &feature.slug,
                         vec![task_document(task)],
@@ -125,8 +145,9 @@ pub fn agree(script: &mut Script<'_>, feature: &Feature, task: &str) -> Flow<Sce
                     )
                 })
             };
-            scenarios = script.agent("draft", order, |_, ticket| Ok(scenarios.handed_in(ticket)))?;
-            script.once("save", |context| scenarios.save(context.project, feature))?;
+            let drafted: Scenarios = script.agent("draft", order, |_, ticket| Ok(scenarios.handed_in(ticket)))?;
+            remarks.extend(script.once("save", |context| drafted.save(context.project, feature, &scenarios))?);
+            scenarios = drafted;
         }
         feature.enter(script, Phase::AwaitingApproval)?;
         let count = scenarios.parse().map_err(Halt::Failed)?.len();
@@ -150,5 +171,5 @@ pub fn agree(script: &mut Script<'_>, feature: &Feature, task: &str) -> Flow<Sce
         wishes.extend(answer.text.filter(|_| needs_draft).map(|wish| format!("\n- {}", flat(&wish))));
         scenarios = if now.0.is_empty() { scenarios } else { now };
     }
-    Ok(scenarios)
+    Ok((scenarios, remarks))
 }

@@ -5,29 +5,28 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{self, Baseline};
+use super::delivery::Work;
 use super::escalation::Escalation;
-use super::feature::Feature;
 use super::matrix::{self, Row, Test};
 use super::red::Red;
-use super::scenarios::Scenarios;
-use super::workshop;
-use crate::gate::{Ending, Exit};
+use super::workshop::{self, Draft, committed_text, edited_text, files_with, text_of};
+use super::{Job, convention, inline, old_tests};
+use crate::gate::{Ending, Exit, TestResult};
 use crate::policy::{Role, Side};
-use crate::project::text::flat;
 use crate::project::{CONFIG_FILE, RepoPath};
 use crate::run::checks::TestRun;
-use crate::run::edits::{Edits, Harvest};
+use crate::run::edits::Edits;
 use crate::run::{Context, Order, Ticket};
 use crate::syntax;
-use crate::workflow::facts::read_text;
 
 const TASK: &str = "Write tests for the scenarios, in the project's own framework and manner. The code does not do these things yet, and \
-    you may not make it: each test must fail now, and pass once the scenario holds. Test every row of an Examples table. Directly above \
-    each test put a comment `scenario: ID`, and give it a name that no other test has. The ids are:";
+    you may not make it: each test must fail now, and pass once the scenario holds. Test every row of an Examples table. Add to the tests \
+    that exist, and change none. Directly above each test put a comment `scenario: ID`, and give it a name that no other \
+    test has. The ids are:";
 
 #[derive(Serialize, Deserialize)]
 pub struct Written {
-    pub edits: Edits,
     pub rows: Vec<Row>,
     pub passing: Vec<Test>,
     pub retired: Vec<Test>,
@@ -39,140 +38,177 @@ impl Written {
     }
 }
 
+/// The error is work that the person's commits have overtaken.
+pub type Handed = Result<(Work, Written), Draft>;
+
 pub struct Bench<'a> {
-    pub feature: &'a Feature,
-    pub task: &'a str,
-    pub scenarios: &'a Scenarios,
+    pub job: &'a Job<'a>,
+    /// The last red commit, and the approved escalation that amends it.
     pub earlier: Option<(&'a Red, &'a Escalation)>,
-    pub baseline: &'a TestRun,
 }
 
 impl Bench<'_> {
-    pub fn order(&self, context: &Context<'_>, edits: &Edits, wishes: &str) -> Result<Order> {
-        let ids: String = self
-            .scenarios
-            .parse()
-            .map_err(anyhow::Error::msg)?
-            .iter()
-            .map(|scenario| format!("\n- {}", scenario.id))
-            .collect();
-        let amendment = self.earlier.map(|(_, escalation)| {
-            format!(
-                "\n\nThe tests exist. The user has approved this change to them; make it, and no other.\n{}",
-                escalation.describe()
-            )
-        });
-        let task = format!("{TASK}{ids}{}\n{wishes}", amendment.unwrap_or_default());
-        let mut editing = workshop::editing(context, Side::Tests, &[])?;
-        editing.opened.extend(self.earlier.map(|(_, escalation)| escalation.file.clone()));
-        let order = Order::new(Role::Tester, &context.config.models.tester, task).about(
-            &self.feature.slug,
-            Vec::new(),
-            Vec::new(),
-        );
-        Ok(workshop::furnished(context, order, self.task, self.scenarios, editing, edits.clone()))
+    fn opened(&self) -> Option<&RepoPath> {
+        self.earlier.map(|(_, escalation)| &escalation.file)
     }
 
-    pub fn review(&self, context: &Context<'_>, ticket: &Ticket) -> Result<Result<Written, String>> {
-        let mut harvest = ticket.harvest(context.project)?;
-        let (mut faults, retired) = self.static_faults(context, ticket, &harvest);
-        let committed =
-            self.earlier.iter().flat_map(|(red, _)| red.files.keys()).filter(|path| !harvest.kept.contains_key(*path));
-        let mut texts: BTreeMap<&RepoPath, String> =
-            committed.filter_map(|path| Some((path, read_text(context.project, path)?))).collect();
-        texts.extend(harvest.kept.iter().filter_map(|(path, edit)| Some((path, edit.text.clone()?))));
-        let (rows, gaps) = matrix::trace(
-            &self.scenarios.parse().map_err(anyhow::Error::msg)?,
-            texts.iter().map(|(path, text)| (*path, text.as_str())),
-        );
-        faults.extend(gaps);
-        faults.extend(harvest.kept.is_empty().then(|| "No test file was changed.".to_owned()));
-        if !faults.is_empty() {
-            return Ok(Err(workshop::complaint(&faults, &harvest, None)));
-        }
-
-        let run = workshop::try_out(context, &mut harvest.kept, self.baseline)?;
-        let tests: Vec<&Test> = rows.iter().flat_map(|row| &row.tests).collect();
-        let is_silent = |run: &TestRun| run.results.is_empty() && run.report.passed.is_none();
-        anyhow::ensure!(
-            !(is_silent(&run)
-                && is_silent(self.baseline)
-                && (run.report.exit.is_success() || self.baseline.report.exit.is_success())),
-            "The test command does not report on each test. Have it write JUnit XML into the project's folder; see `test_command` in {CONFIG_FILE}."
-        );
-        // Until the code exists, a whole file may fail to load or to build.
-        let does_not_load = |file: &RepoPath| {
-            let is_broken = !run.report.exit.is_success()
-                && (run.report.failed != self.baseline.report.failed
-                    || run.report.exit != self.baseline.report.exit
-                    || run.results.len() < self.baseline.results.len());
-            is_broken && tests.iter().filter(|test| test.file == *file).all(|test| test.ending(&run.results).is_none())
+    pub fn order(&self, context: &Context<'_>, draft: &Draft) -> Result<Order> {
+        let scenarios = self.job.scenarios.parse().map_err(anyhow::Error::msg)?;
+        let ids: String = scenarios.iter().map(|scenario| format!("\n- {}", scenario.id)).collect();
+        let state = match self.earlier {
+            Some((_, escalation)) => format!(
+                "\n\nThe tests exist. The user has approved this change to them; make it, and no other.\n{}",
+                escalation.describe()
+            ),
+            None if self.job.history.red_commits(context.project) > 0 => {
+                "\n\nSome of these tests exist already. Change only what is missing or wrong, which may be nothing."
+                    .into()
+            }
+            None => String::new(),
         };
-        for test in &tests {
-            let is_old =
-                read_text(context.project, &test.file).is_some_and(|text| declared(&text).contains(&test.name));
-            faults.extend(match test.ending(&run.results) {
-                _ if !is_old && test.ending(&self.baseline.results).is_some() => {
-                    Some(format!("Another test has the name of {test}."))
-                }
-                _ if run.report.exit == Exit::TimedOut => Some("The tests did not finish in time.".to_owned()),
-                Some(Ending::Passed | Ending::Failed) => None,
-                None if does_not_load(&test.file) => None,
-                None | Some(Ending::Skipped) => Some(format!(
-                    "{test} did not run. Name and place it so that the runner finds it, and do not skip it."
-                )),
-            });
+        let mut editing = workshop::editing(context, Side::Tests, &[])?;
+        editing.opened.extend(self.opened().cloned());
+        let order = Order::new(Role::Tester, &context.config.models.tester, format!("{TASK}{ids}{state}"));
+        let order = order.about(&self.job.feature.slug, Vec::new(), Vec::new());
+        Ok(workshop::furnished(context, order, self.job, editing, draft))
+    }
+
+    pub fn review(&self, context: &Context<'_>, ticket: &Ticket) -> Result<Result<Handed, String>> {
+        let mut harvest = ticket.harvest(context.project)?;
+        if let Some(draft) = workshop::overtaken(context, &harvest.kept) {
+            return Ok(Ok(Err(draft)));
         }
-        faults.dedup();
-        let passing = tests
-            .iter()
-            .filter(|test| test.ending(&run.results) == Some(Ending::Passed))
-            .map(|&test| test.clone())
-            .collect();
-        Ok(if faults.is_empty() {
-            Ok(Written { edits: harvest.kept, rows, passing, retired })
-        } else {
-            Err(workshop::complaint(&faults, &harvest, Some(&run)))
+        // The person may have made the change themselves.
+        let is_due = self.earlier.is_some_and(|(red, _)| red.head.as_deref() == context.head());
+        let examined = match harvest.kept.is_empty() && is_due {
+            true => Err("No test file was changed.".to_owned()),
+            false => self.examine(context, &mut harvest.kept)?,
+        };
+        let baseline = Baseline::of(context, self.job.history, &[])?;
+        Ok(match examined {
+            Ok(written) => Ok(Ok((Work::new(context, harvest, &baseline.run), written))),
+            Err(complaint) => Err(workshop::feedback(&complaint, &harvest)),
         })
     }
 
-    /// What the files alone show to be wrong, and the old tests that an escalation lets go.
-    fn static_faults(&self, context: &Context<'_>, ticket: &Ticket, harvest: &Harvest) -> (Vec<String>, Vec<Test>) {
-        let (mut faults, mut retired) = (Vec::new(), Vec::new());
-        for (path, edit) in &harvest.kept {
-            let (old, new) =
-                (read_text(context.project, path).unwrap_or_default(), edit.text.as_deref().unwrap_or_default());
-            faults.extend(
-                syntax::error_line(path.extension(), new)
-                    .map(|line| format!("{path} has a syntax error near line {line}.")),
-            );
-            let is_escalated = self.earlier.is_some_and(|(_, escalation)| escalation.file == *path);
-            let is_source = path.extension() == "rs"
-                && path.name() != "build.rs"
-                && ticket.editing.as_ref().is_some_and(|editing| !editing.is_test(path));
-            if is_source && without_tests(&old) != without_tests(new) {
+    /// Judges the last commit with the edits on top.
+    pub fn examine(&self, context: &Context<'_>, edits: &mut Edits) -> Result<Result<Written, String>> {
+        let scenarios = self.job.scenarios.parse().map_err(anyhow::Error::msg)?;
+        let (changes, editing) =
+            (self.job.history.changes(context.project)?, workshop::editing(context, Side::Tests, &[])?);
+        let marked = files_with(context, &scenarios.iter().map(|scenario| scenario.id.as_str()).collect::<Vec<_>>());
+        let marked = marked.iter().filter(|path| editing.is_test(path) || inline::is_host(path));
+        let known = self.earlier.iter().flat_map(|(red, _)| red.frozen.keys());
+        let paths = marked.chain(known).chain(changes.keys()).chain(edits.keys());
+        let texts: BTreeMap<RepoPath, String> =
+            paths.map(|path| (path.clone(), edited_text(context, edits, path))).collect();
+
+        let mut faults = Vec::new();
+        for (path, new) in texts.iter().filter(|(path, _)| edits.contains_key(*path)) {
+            let old = committed_text(context, path);
+            if let Some(line) = syntax::error_line(path.extension(), new) {
+                faults.push(format!("{path} has a syntax error near line {line}."));
+            } else if inline::is_host(path) && !editing.is_test(path) && !inline::has_same_code(&old, new) {
                 faults.push(format!("In {path} you may change only `#[cfg(test)]` items."));
-            }
-            let kept = declared(new);
-            let lost = declared(&old)
-                .into_iter()
-                .filter(|name| !kept.contains(name))
-                .map(|name| Test { file: path.clone(), name });
-            match is_escalated || self.earlier.is_some_and(|(red, _)| red.files.contains_key(path)) {
-                true => retired.extend(lost),
-                false => faults.extend(lost.map(|test| format!("{test} was there before, and must stay."))),
+            } else if self.opened() != Some(path) {
+                // What the feature's own commits added is the Tester's to change.
+                let before_feature = changes.get(path).map(|changed| text_of(changed.before.as_deref()));
+                let disturbed = old_tests::disturbed(path, &old, new)
+                    .and_then(|what| before_feature.map_or(Some(what), |old| old_tests::disturbed(path, &old, new)));
+                faults.extend(disturbed.map(|what| format!("{what} was there before, and must stay as it is.")));
             }
         }
-        (faults, retired)
+        let (rows, gaps) = matrix::trace(&scenarios, texts.iter().map(|(path, text)| (path, text.as_str())));
+        faults.extend(gaps);
+        if !faults.is_empty() {
+            return Ok(Err(faults.join("\n")));
+        }
+
+        let mut retired = self.earlier.map(|(red, _)| red.retired.clone()).unwrap_or_default();
+        let baseline = Baseline::of(context, self.job.history, &retired)?;
+        let run = workshop::try_out(context, edits, &baseline.run)?;
+        let trial = Trial { run: &run, before: &baseline.run, tests: rows.iter().flat_map(|row| &row.tests).collect() };
+        trial.require_results()?;
+        faults.extend(trial.tests.iter().filter_map(|test| trial.fault(context, test, &texts[&test.file])));
+        faults.dedup();
+
+        let mut lost = baseline.lost(context, &run, &trial.tests);
+        lost.retain(|result| !trial.explains_absence_of(result));
+        if let Some(path) = self.opened() {
+            // An approved change may make old tests fail until the code follows, and take those of its file away.
+            lost.retain(|result| trial.ending_of(result) != Some(Ending::Failed));
+            let (old, new) = (committed_text(context, path), edited_text(context, edits, path));
+            let own = matrix::declared(&old).into_iter().map(|name| Test { file: path.clone(), name });
+            retired.extend(own.filter(|test| lost.iter().any(|result| test.gave(result))));
+            retired.extend(old_tests::removed(path, &old, &new));
+            lost.retain(|result| !retired.iter().any(|test| test.gave(result)));
+        }
+        faults.extend(baseline::complaint_about(&lost));
+        if !faults.is_empty() {
+            return Ok(Err(workshop::with_output(&faults, &run)));
+        }
+        let passing = trial.tests.iter().filter(|test| test.ending(&run.results) == Some(Ending::Passed));
+        Ok(Ok(Written { passing: passing.map(|&test| test.clone()).collect(), rows, retired }))
     }
 }
 
-fn declared(text: &str) -> Vec<String> {
-    text.lines().filter_map(matrix::declared_on).collect()
+/// A run with the scenarios' tests, beside one without them.
+struct Trial<'a> {
+    run: &'a TestRun,
+    before: &'a TestRun,
+    tests: Vec<&'a Test>,
 }
 
-fn without_tests(rust: &str) -> String {
-    let mut rest = rust.to_owned();
-    syntax::inline_tests("rs", rust).into_iter().rev().for_each(|range| rest.replace_range(range, ""));
-    flat(&rest)
+impl Trial<'_> {
+    fn require_results(&self) -> Result<()> {
+        let runs = [self.run, self.before];
+        let is_silent = runs.iter().all(|run| run.results.is_empty() && run.report.passed.is_none());
+        anyhow::ensure!(
+            !(is_silent && runs.iter().any(|run| run.report.exit.is_success())),
+            "The test command does not report on each test. Have it write JUnit XML into the project's folder; see `test_command` in {CONFIG_FILE}."
+        );
+        Ok(())
+    }
+
+    /// Until the code exists, a whole file may fail to load or to build.
+    fn does_not_load(&self, file: &RepoPath) -> bool {
+        let (now, before) = (&self.run.report, &self.before.report);
+        let is_worse = now.failed != before.failed
+            || now.exit != before.exit
+            || self.run.results.len() < self.before.results.len();
+        let mut own = self.tests.iter().filter(|test| test.file == *file);
+        !now.exit.is_success() && is_worse && own.all(|test| test.ending(&self.run.results).is_none())
+    }
+
+    /// A panic ends all of a Go package's tests.
+    fn has_panicked(&self) -> bool {
+        self.run.report.output.contains("\npanic: ")
+    }
+
+    fn fault(&self, context: &Context<'_>, test: &Test, text: &str) -> Option<String> {
+        let is_old = || matrix::declared(&committed_text(context, &test.file)).contains(&test.name);
+        let will_run =
+            || convention::will_run(test, text, !files_with(context, &convention::NAMING_SETTINGS).is_empty());
+        match test.ending(&self.run.results) {
+            _ if test.ending(&self.before.results).is_some() && !is_old() => {
+                Some(format!("Another test has the name of {test}."))
+            }
+            _ if self.run.report.exit == Exit::TimedOut => Some("The tests did not finish in time.".to_owned()),
+            Some(Ending::Passed | Ending::Failed) => None,
+            None if (self.does_not_load(&test.file) || self.has_panicked()) && will_run() => None,
+            None | Some(Ending::Skipped) => {
+                Some(format!("{test} did not run. Name and place it so that the runner finds it, and do not skip it."))
+            }
+        }
+    }
+
+    fn ending_of(&self, old: &TestResult) -> Option<Ending> {
+        self.run.results.iter().find(|now| (&now.file, &now.names) == (&old.file, &old.names)).map(|now| now.ending)
+    }
+
+    /// Whether an old test is only held up by new ones that cannot load. Green needs it back.
+    fn explains_absence_of(&self, old: &TestResult) -> bool {
+        let holds_it_up = |test: &&Test| test.is_in_file_of(old) && self.does_not_load(&test.file);
+        self.ending_of(old).is_none() && (self.has_panicked() || self.tests.iter().any(holds_it_up))
+    }
 }

@@ -71,7 +71,8 @@ fn order(
     output: Document,
 ) -> Result<Order> {
     let concretes = context.survey()?.catalog.concretes.iter().map(|concrete| (concrete.path.clone(), None));
-    let mut tree = Contents { changed: concretes.collect(), targets: vec![specimen.path.clone()] };
+    let mut tree =
+        Contents { changed: concretes.collect(), targets: vec![specimen.path.clone()], ..Contents::default() };
     tree.changed.insert(specimen.path.clone(), Some(specimen.text.clone().into_bytes()));
     let mut inputs = vec![
         in_tree(FileKind::Source, &specimen.path, "The code."),
