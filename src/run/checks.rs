@@ -2,11 +2,11 @@
 //! nothing that an agent did in its workspace counts, other than the files that it hands in.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::script::Kept;
 use super::{Contents, Context, workspace};
 use crate::freshness::watch::changed_at;
 use crate::gate::stacks::Check;
@@ -69,23 +69,20 @@ fn observe(gate: &Gate<'_>, run: impl FnOnce() -> Result<(TestReport, Vec<TestRe
 
 /// A run of each check that has a command, remembered for as long as the files stay as they are.
 pub fn each_check(context: &Context<'_>, contents: &Contents, checks: &[Check]) -> Result<Vec<Option<TestRun>>> {
-    let remembered = memo(context, contents, &format!("{checks:?}"))?;
-    let runs: Vec<Option<(TestRun, String)>> = match files::read_record::<Remembered>(&remembered) {
-        Ok(Some(Remembered { runs })) => runs,
-        _ if checks.iter().all(|check| check.command.is_err()) => vec![None; checks.len()],
-        _ => with_gate(context, contents, |gate| {
-            let run = |check: &Check| {
-                let run = check.command.as_ref().ok().map(|command| observe(gate, || gate.check(check, command)));
-                Ok(run.transpose()?.map(|mut run| (run.clone(), std::mem::take(&mut run.report.output))))
-            };
-            let record = Remembered { runs: checks.iter().map(run).collect::<Result<_>>()? };
-            // The person may yet install what a failed command lacked.
-            if record.runs.iter().flatten().all(|(run, _)| run.report.exit.is_success()) {
-                files::replace(&remembered, &files::encode_record(&record)?)?;
-            }
-            Ok(record.runs)
-        })?,
+    if checks.iter().all(|check| check.command.is_err()) {
+        return Ok(vec![None; checks.len()]);
+    }
+    let run_all = |gate: &Gate<'_>| {
+        let run = |check: &Check| {
+            let run = check.command.as_ref().ok().map(|command| observe(gate, || gate.check(check, command)));
+            Ok(run.transpose()?.map(|mut run| (run.clone(), std::mem::take(&mut run.report.output))))
+        };
+        Ok(Remembered { runs: checks.iter().map(run).collect::<Result<_>>()? })
     };
+    // The person may yet install what a failed command lacked.
+    let has_passed = |found: &Remembered| found.runs.iter().flatten().all(|(run, _)| run.report.exit.is_success());
+    let inputs = format!("{checks:?}{:?}{}", contents.executable, context.inventory()?.fingerprint(contents));
+    let Remembered { runs } = remembered(context, &inputs, || with_gate(context, contents, run_all), has_passed)?;
     let with_output = |(run, output): (TestRun, String)| TestRun { report: TestReport { output, ..run.report }, ..run };
     Ok(runs.into_iter().map(|run| run.map(with_output)).collect())
 }
@@ -96,23 +93,29 @@ struct Remembered {
     runs: Vec<Option<(TestRun, String)>>,
 }
 
-/// Where a result is kept that holds while the config, the files and `what` stay as they are.
-fn memo(context: &Context<'_>, contents: &Contents, what: &str) -> Result<PathBuf> {
-    let inputs = format!("{:?}{}{what}", context.config, context.inventory()?.fingerprint(contents));
-    Ok(workspace::claim(context.project, &context.run, &context.run)?.join(super::file_name_for(&inputs)))
-}
-
 /// Like [`test`], but remembered for as long as the files stay as they are. The output is not kept.
 pub fn baseline(context: &Context<'_>, contents: &Contents) -> Result<TestReport> {
-    let remembered = memo(context, contents, "")?;
-    if let Ok(Some(report)) = files::read_record(&remembered) {
-        return Ok(report);
+    let inputs = context.inventory()?.fingerprint(contents);
+    remembered(context, &inputs, || test(context, contents), |report| !report.could_not_start())
+}
+
+/// Does the work once in a run for these inputs and this config, unless its result is not worth keeping.
+pub fn remembered<T: Kept>(
+    context: &Context<'_>,
+    inputs: &str,
+    work: impl FnOnce() -> Result<T>,
+    is_worth_keeping: impl FnOnce(&T) -> bool,
+) -> Result<T> {
+    let name = super::file_name_for(&format!("{:?}{inputs}", context.config));
+    let place = workspace::claim(context.project, &context.run, &context.run)?.join(name);
+    if let Ok(Some(result)) = files::read_record(&place) {
+        return Ok(result);
     }
-    let report = test(context, contents)?;
-    if !report.could_not_start() {
-        files::replace(&remembered, &files::encode_record(&report)?)?;
+    let result = work()?;
+    if is_worth_keeping(&result) {
+        files::replace(&place, &files::encode_record(&result)?)?;
     }
-    Ok(report)
+    Ok(result)
 }
 
 /// The file as the project's format command leaves it, or the command's complaint.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::edits::{Edit, Edits};
-use super::{Context, workspace};
+use super::{Content, Context, workspace};
 use crate::header::hash;
 use crate::project::git::Git;
 use crate::project::{RepoPath, files};
@@ -51,14 +51,15 @@ pub fn onto_project(context: &Context<'_>, edits: &Edits) -> Result<(Edits, Edit
     for (path, edit) in edits {
         let present = files::read_optional(&context.project.path(path))?;
         let found = present.as_deref().map(hash::exact);
-        let text = if found == edit.found || present.as_deref() == edit.text.as_deref().map(str::as_bytes) {
-            Some(edit.text.clone())
+        let content = if found == edit.found || present == edit.bytes() {
+            Some(edit.content.clone())
         } else {
-            let sides = edit.text.as_ref().zip(present).zip(base_of(context, path, edit));
-            sides.and_then(|((ours, theirs), base)| merged(context, &base, ours.as_bytes(), &theirs)).map(Some)
+            let sides = edit.bytes().zip(present).zip(base_of(context, path, edit));
+            let text = sides.and_then(|((ours, theirs), base)| merged(context, &base, &ours, &theirs));
+            text.map(|text| Some(Content::Text(text)))
         };
-        match text {
-            Some(text) => applying.insert(path.clone(), Edit { text, found }),
+        match content {
+            Some(content) => applying.insert(path.clone(), Edit { content, found, ..edit.clone() }),
             None => conflicting.insert(path.clone(), edit.clone()),
         };
     }

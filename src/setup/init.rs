@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use jsonc_parser::cst::CstInputValue;
 
-use super::{detect, plugin, settings, sluice};
+use super::{detect, import, plugin, settings};
 use crate::project::config::Config;
-use crate::project::text::{canonical_key, one_line};
+use crate::project::text::one_line;
 use crate::project::{CONFIG_FILE, MARKER_DIR, Project, RepoPath, Snapshot, files, home};
 
 const IGNORED: &str = "/run/\n/archive/\n/last-failure/\n/alignment-summary.md\n";
@@ -32,7 +32,7 @@ pub fn run(
     let (of_project, of_user) = (settings::read(&project_settings)?, settings::read(&user_settings)?);
 
     let mut lines = vec![format!("Project: {}", one_line(&project.root().to_string_lossy()))];
-    lines.extend(sluice::import(&project, reimports)?);
+    lines.extend(import::run(&project, reimports)?);
     lines.push(configure(&project, Config::load(&project)?, given, ask)?);
     let ignore_file = project.path(MARKER_DIR).join(".gitignore");
     if !ignore_file.exists() {
@@ -84,9 +84,6 @@ fn configure(
         }
         return Ok("Test command: none found. Run `unslop-guard init --test-command 'COMMAND'`, or `init` again once there is a spec.".to_owned());
     };
-    let saved = settings::read(&path)?;
-    let mut keys = saved.as_object().into_iter().flat_map(|entries| entries.keys());
-    let key = keys.find(|key| canonical_key(key, '_') == "test_command").map_or("test_command", String::as_str);
-    settings::set(&path, &[key], command.as_str().into())?;
+    settings::set_in_config(project, "test_command", &command.as_str().into())?;
     Ok(format!("Test command: {}", one_line(&command)))
 }

@@ -2,8 +2,8 @@
 
 pub mod detect;
 pub mod doctor;
+mod import;
 pub mod init;
 pub mod plugin;
 mod probe;
 mod settings;
-mod sluice;

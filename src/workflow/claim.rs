@@ -8,9 +8,7 @@ use crate::run::Summary;
 /// What the command works on, and whether it only asks to go on with that.
 fn claim(project: &Project, command: &Command) -> Option<(String, bool)> {
     match command {
-        Command::Ship(arguments) if !arguments.only_adds() => {
-            Some(("the plan".to_owned(), arguments.words.is_empty()))
-        }
+        Command::Ship(arguments) if !arguments.only_adds() => Some(("the plan".to_owned(), arguments.words.is_empty())),
         Command::PlanTask(arguments) => claimed_task(project, &arguments.options(), arguments.folders()),
         Command::ImplementTask(arguments) => claimed_task(project, &arguments.options(), arguments.folders()),
         _ => None,

@@ -8,7 +8,7 @@ use crate::policy::{Kind, PLAN_FOLDERS};
 use crate::project::git::Git;
 use crate::project::{RepoPath, files, text};
 use crate::run::edits::Edits;
-use crate::run::{Contents, Context, Document, FileKind, rebase};
+use crate::run::{Contents, Context, Document, FileKind, committed, rebase};
 use crate::workflow::facts::loose;
 
 /// A judge reads the rest in its copy of the project.
@@ -56,30 +56,27 @@ fn or_nothing(context: &Context<'_>, revision: &str) -> Result<String> {
 
 impl Changes {
     pub fn of_edits(context: &Context<'_>, edits: &Edits) -> Self {
-        let change = |path, edit| Change {
-            old: rebase::base_of(context, path, edit),
-            new: edit.text.clone().map(String::into_bytes),
-        };
+        let change = |path, edit| Change { old: rebase::base_of(context, path, edit), new: edit.bytes() };
         Self(edits.iter().map(|(path, edit)| (path.clone(), change(path, edit))).collect())
     }
 
     /// From a commit to the files as they are.
     pub fn since(context: &Context<'_>, revision: &str) -> Result<Self> {
-        let (git, base) = (Git(context.project.root()), or_nothing(context, revision)?);
+        let base = or_nothing(context, revision)?;
         let mut paths = [differing(context, &[&base])?, untracked(context)?].concat();
         // The binary reads unconfined, so a link must not lead it elsewhere.
         paths.retain(|path| !context.project.path(path).is_symlink());
         let change = |path: &RepoPath| Change {
-            old: git.show(&base, path.as_str()).ok(),
+            old: committed::bytes_in(context.project, &base, path),
             new: files::read(&context.project.path(path)).ok(),
         };
         Ok(Self(paths.into_iter().map(|path| (change(&path), path)).map(|(change, path)| (path, change)).collect()))
     }
 
     pub fn of_commit(context: &Context<'_>, commit: &str) -> Result<Self> {
-        let (git, parent) = (Git(context.project.root()), or_nothing(context, &format!("{commit}~"))?);
+        let parent = or_nothing(context, &format!("{commit}~"))?;
         let change = |path: &RepoPath| {
-            let [old, new] = [&parent, commit].map(|revision| git.show(revision, path.as_str()).ok());
+            let [old, new] = [&parent, commit].map(|revision| committed::bytes_in(context.project, revision, path));
             (path.clone(), Change { old, new })
         };
         Ok(Self(differing(context, &[&parent, commit])?.iter().map(change).collect()))

@@ -1,16 +1,18 @@
 //! Taking an assignment from the first try to its landing. Until then, the project has none of it.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
 
 use super::changes::Changes;
+use super::inspection::Inspection;
 use super::markdown::key;
 use super::work::{Assignment, Setback, Standing, Work};
-use crate::header::hash;
-use crate::project::git::Git;
+use crate::project::text::listed;
 use crate::project::{FAILURES_DIR, RepoPath, files};
-use crate::run::edits::Edits;
+use crate::run::edits::{Edit, Edits, contents_with};
 use crate::run::script::{Flow, Halt, Script};
-use crate::run::{Context, TRIES, rebase};
+use crate::run::{Contents, Context, TRIES, committed, rebase};
 use crate::workflow::changeset::Changeset;
 
 /// How often work is done again because other work landed first.
@@ -89,6 +91,9 @@ fn until_landed(
         match standing {
             Standing::Sound(sound) => {
                 *work = sound;
+                script.once("alone", |context| {
+                    message(context, work).map_or(Ok(()), |_| require_sound_commit(context, &work.edits))
+                })?;
                 match land(script, assignment, work, &message, &mark) {
                     Err(Halt::Failed(refusal)) if refusals + 1 < TRIES => {
                         (refusals, work.news) = (refusals + 1, format!("{EARLIER} It did not land. {refusal}"))
@@ -123,33 +128,50 @@ fn land(
 ) -> Flow<Delivered> {
     let landing = |context: &Context<'_>| {
         let message = message(context, work);
-        let mut changeset = match &message {
-            Some(message) => Changeset::with_message(context, message.clone()),
+        let is_committed = message.is_some();
+        let mut changeset = match message {
+            Some(message) => Changeset::with_message(context, message),
             None => Changeset::uncommitted(context),
         };
-        for (path, edit) in &work.edits {
-            changeset.replace(path, edit.text.clone(), edit.found.clone());
-            let own_part = edit
-                .text
-                .as_ref()
-                .filter(|_| message.is_some())
-                .and_then(|text| without_persons_edits(context, path, text));
-            own_part.into_iter().for_each(|text| changeset.commit_instead(path, text));
-        }
         mark(context, &mut changeset)?;
-        changeset.into_landing(&assignment.subject)
+        let mut landing = changeset.finish(0, &assignment.subject)?;
+        work.edits.iter().for_each(|(path, edit)| landing.apply(context.project, path, edit, edit.found.clone()));
+        let own_parts = if is_committed { own_parts(context, &work.edits) } else { BTreeMap::new() };
+        own_parts.into_iter().for_each(|(path, text)| landing.commit_without_writing(&path, text));
+        Ok(Some(landing))
     };
     let mut remarks = script.land("land", landing)?;
     remarks.extend(work.allowed.iter().map(|breach| format!("you allowed that {breach}")));
     Ok(Delivered { files: work.edits.keys().cloned().collect(), unproven: work.inspection.unproven.clone(), remarks })
 }
 
-/// What to commit for a file in which the person has uncommitted edits, if the two changes can be told apart.
-fn without_persons_edits(context: &Context<'_>, path: &RepoPath, text: &str) -> Option<String> {
-    let committed = Git(context.project.root()).show("HEAD", path.as_str()).ok()?;
-    let present =
-        files::read(&context.project.path(path)).ok().filter(|present| hash::of(present) != hash::of(&committed))?;
-    rebase::merged(context, &present, text.as_bytes(), &committed)
+/// What to commit for each file in which the person has uncommitted edits, where the two changes can be told apart.
+fn own_parts(context: &Context<'_>, edits: &Edits) -> BTreeMap<RepoPath, String> {
+    let own_part = |(path, edit): (&RepoPath, &Edit)| {
+        let committed = committed::bytes(context.project, path)?;
+        let present = files::read(&context.project.path(path)).ok().filter(|present| *present != committed)?;
+        Some((path.clone(), rebase::merged(context, &present, &edit.bytes()?, &committed)?))
+    };
+    edits.iter().filter_map(own_part).collect()
+}
+
+/// The work has passed beside the person's uncommitted changes. Its commit will lack those, and must pass too.
+fn require_sound_commit(context: &Context<'_>, edits: &Edits) -> Result<()> {
+    let uncommitted = Changes::since(context, "HEAD")?;
+    if uncommitted.0.is_empty() {
+        return Ok(());
+    }
+    let (before, mut after) = (uncommitted.before(Contents::default()), contents_with(edits));
+    after.changed.extend(own_parts(context, edits).into_iter().map(|(path, text)| (path, Some(text.into_bytes()))));
+    after.changed = before.changed.clone().into_iter().chain(after.changed).collect();
+    let failed = Inspection::of(context, before, after, &[])?.failed;
+    ensure!(
+        failed.is_empty(),
+        "It passes only with your uncommitted changes ({}), so its commit would not. Commit those first.\n{}",
+        listed(uncommitted.0.keys()),
+        failed.join("\n")
+    );
+    Ok(())
 }
 
 /// Saves work that will not land, as a patch. Gives its place.

@@ -7,6 +7,7 @@ use super::changes::Changes;
 use crate::project::text::{flat, listed};
 use crate::project::{RepoPath, config};
 use crate::syntax::{self, Evasion};
+use crate::workflow::editing::is_gate_script;
 
 /// Files that hold nothing but settings of a linter, type checker or test runner.
 const SETTINGS_PREFIXES: &str = ".eslintrc .eslintignore eslint.config biome.json .oxlintrc .prettierignore tsconfig jest.config \
@@ -25,8 +26,7 @@ fn settings(path: &RepoPath, text: &str) -> String {
     }
     if name == "package.json" {
         let package: serde_json::Value = config::parse_json("", text.as_bytes()).unwrap_or_default();
-        let is_gate = |script: &str| ["lint", "type", "test"].iter().any(|word| script.contains(word));
-        let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(script, _)| is_gate(script));
+        let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(script, _)| is_gate_script(script));
         let own =
             package.as_object().into_iter().flatten().filter(|(key, _)| SETTINGS_OF_A_PACKAGE.contains(&key.as_str()));
         let sorted: BTreeMap<_, _> = scripts.chain(own).collect();

@@ -12,10 +12,10 @@ use crate::project::text::{flat, head, listed};
 use crate::project::{RepoPath, yaml};
 use crate::run::edits::{Edits, contents_with};
 use crate::run::script::{Flow, Halt, Script};
-use crate::run::{Checkpoint, Contents, Context, Document, FileKind, Order, Ticket, rebase};
+use crate::run::{Checkpoint, Content, Contents, Context, Document, FileKind, Order, Ticket, rebase};
 use crate::syntax;
+use crate::workflow::editing;
 use crate::workflow::facts::loose;
-use crate::workflow::tdd::workshop;
 
 const BREACH: &str = "Hard blocks:";
 const ESCALATION: &str = "Only if you cannot finish: YAML with `reason`. It interrupts the user. If the work cannot be done without \
@@ -107,7 +107,7 @@ impl Assignment<'_> {
         edits.extend(behind);
         Ok(Order {
             tree: Some(without_plans(context, Contents::default())),
-            editing: Some((workshop::editing(context, Side::Both, &[])?, edits)),
+            editing: Some((editing::rule(context, Side::Both, &[])?, edits)),
             ..Order::new(Role::Developer, &self.model, task).about(&self.subject, inputs, vec![escalation])
         })
     }
@@ -129,7 +129,7 @@ impl Assignment<'_> {
         let work = Work { edits: harvest.kept.clone(), allowed: start.allowed.clone(), ..Work::default() };
         Ok(match (escalation, self.examine(context, work)?) {
             (Err(fault), _) | (Ok(None), Standing::Faulty(Work { news: fault, .. })) => {
-                Err(workshop::complaint(&[fault], &harvest, None))
+                Err(editing::feedback(&fault, &harvest))
             }
             (Ok(escalation), standing) => Ok((standing, escalation.map(|escalation| flat(&escalation.reason)))),
         })
@@ -156,7 +156,7 @@ impl Assignment<'_> {
             });
             faults = self.faults_in_extent(&work.edits).into_iter().chain(work.inspection.failed.clone()).collect();
         }
-        let runner = workshop::editing(context, Side::Both, &[])?.runner;
+        let runner = editing::rule(context, Side::Both, &[])?.runner;
         let breaches = &mut work.inspection.breaches;
         breaches.extend(hard_blocks::breaches(&Changes::of_edits(context, &work.edits), self.may_configure, &runner));
         breaches.retain(|breach| !work.allowed.contains(breach));
@@ -169,7 +169,8 @@ impl Assignment<'_> {
 
     fn faults_in_files(&self, context: &Context<'_>, edits: &Edits) -> Result<Vec<String>> {
         let (catalog, mut faults) = (&context.survey()?.catalog, Vec::new());
-        for (path, text) in edits.iter().filter_map(|(path, edit)| Some((path, edit.text.as_ref()?))) {
+        for (path, edit) in edits {
+            let Some(Content::Text(text)) = &edit.content else { continue };
             let was_unreadable = || {
                 let old = crate::workflow::facts::read_text(context.project, path);
                 old.is_some_and(|old| syntax::file_error_line(path, &old).is_some())
