@@ -143,15 +143,18 @@ fn update_store(project: &Project, change: impl FnOnce(&mut Stamps) -> Result<()
     if stamps == before { Ok(()) } else { stamps.save(project) }
 }
 
-/// What changed in a hand-edited file since the version that its stamp covers, if git has that version.
-pub fn diff_since_stamp(project: &Project, path: &RepoPath) -> Option<String> {
-    let current = files::read(&project.path(path)).ok()?;
-    let wanted = locate(project, path, &current)?.header;
+/// The version of a hand-edited file that its stamp covers, if git has it.
+pub fn stamped_text(project: &Project, path: &RepoPath) -> Option<Vec<u8>> {
+    let wanted = locate(project, path, &files::read(&project.path(path)).ok()?)?.header;
     let is_stamped_version = |old: &[u8]| {
         locate(project, path, old)
             .is_some_and(|found| found.header.body_hash() == wanted.body_hash() && found.is_intact(old))
     };
-    let old = project::git::Git(project.root()).earlier_text(path, is_stamped_version)?;
+    project::git::Git(project.root()).earlier_text(path, is_stamped_version)
+}
+
+pub fn diff_since_stamp(project: &Project, path: &RepoPath) -> Option<String> {
+    let (old, current) = (stamped_text(project, path)?, files::read(&project.path(path)).ok()?);
     let (old, new) = (text::normalise(&old), text::normalise(&current));
     Some(text::diff(&format!("{path} (as stamped)"), &old.to_str_lossy(), &path.to_string(), &new.to_str_lossy()))
 }

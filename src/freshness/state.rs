@@ -205,6 +205,14 @@ impl Finding {
             State::Unmanaged => {
                 format!("/unslop:takeover {file} to rebuild it, or `unslop-guard stamp {file}` to accept it")
             }
+            State::Modified if self.kind == Product::Tests => {
+                format!(
+                    "move your tests to a file of their own and `/unslop:sync {file} --force`, or accept the edit with `unslop-guard stamp {file}`"
+                )
+            }
+            State::Conflict if self.kind == Product::Tests => {
+                format!("move your tests to a file of their own, undo the edit and `/unslop:sync {file}`")
+            }
             State::Modified => {
                 format!(
                     "/unslop:weed {file} to put the edit in the spec, `unslop-guard stamp {file}` to accept it, or `/unslop:sync {file} --force` to replace it"

@@ -25,11 +25,25 @@ pub trait Workflow: Serialize + DeserializeOwned {
     fn answer(&mut self, context: &Context<'_>, checkpoint: &Checkpoint, answer: &Answer) -> Result<()>;
     fn landed(&mut self, context: &Context<'_>, job: usize, result: Landed) -> Result<()>;
 
-    /// What takes back the run's landings if it is aborted. Most runs keep them.
-    fn reversal(&mut self, _: &Context<'_>) -> Result<Option<Landing>> {
+    /// Whether it has landed something that an abort takes back. Most runs keep what they land.
+    fn is_reversible(&self) -> bool {
+        false
+    }
+
+    fn reversal(&self, _: &Context<'_>) -> Result<Option<Reversal>> {
         Ok(None)
     }
+
+    fn reversed(&mut self) {}
 }
+
+pub struct Reversal {
+    pub landing: Landing,
+    /// Sentences for the person.
+    pub notes: Vec<String>,
+}
+
+const ABORTED: &str = "The run was aborted.";
 
 pub enum Step {
     Dispatch(Box<Order>),
@@ -182,19 +196,41 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         self.advance(Patience::OfferAgain)
     }
 
+    /// Ends an open run. One that has failed can still have its landings taken back.
     pub fn abort(&mut self) -> Result<Directive> {
-        if self.run.outcome.is_none() {
-            self.run.landing.take().map(|landing| landing.abandon(self.context.project)).transpose()?;
-            let reversal = self.run.plan.reversal(&self.context)?;
-            let reverted = reversal.map(|landing| landing.carry_out(self.context.project, false)).transpose()?;
-            let state = match reverted.map(|landed| landed.refusal) {
-                None => "What had landed stays; nothing else was changed.".to_owned(),
-                Some(None) => "Every file is as it was before.".to_owned(),
-                Some(Some(reason)) => format!("What had landed could not be taken back. {reason}"),
-            };
-            self.finish(Outcome::Failed(format!("The run was aborted. {state}")))?;
+        let is_open = self.run.outcome.is_none();
+        if let Some(landing) = self.run.landing.take()
+            && landing.abandon(self.context.project)?
+        {
+            // The workflow notes what has landed first. What it would do next no longer matters.
+            let _ = self.run.plan.landed(&self.context, landing.job, Landed::default());
+        }
+        if self.run.plan.is_reversible() && !matches!(self.run.outcome, Some(Outcome::Done(_))) {
+            let state = self.reverse()?;
+            self.finish(Outcome::Failed(format!("{ABORTED} {state}")))?;
+        } else if is_open {
+            self.finish(Outcome::Failed(format!("{ABORTED} What had landed stays; nothing else was changed.")))?;
         }
         self.conclude()
+    }
+
+    fn reverse(&mut self) -> Result<String> {
+        let (project, own) = (self.context.project, self.run.branch.as_deref());
+        ensure!(
+            branch::checkpoint(project, own)?.is_none(),
+            "the run has landed files on `{}`; switch back to that branch, and abort it there",
+            own.unwrap_or_default()
+        );
+        let mut sentences = vec!["Every file is as it was before.".to_owned()];
+        if let Some(Reversal { landing, notes }) = self.run.plan.reversal(&self.context)? {
+            if let Some(reason) = landing.carry_out(project, false)?.refusal {
+                let again = format!("`unslop-guard run abort --run {}` tries again.", self.run.id);
+                return Ok(format!("What had landed could not be taken back. {}\n{again}", reason.trim_end()));
+            }
+            sentences.extend(notes);
+        }
+        self.run.plan.reversed();
+        Ok(sentences.join(" "))
     }
 
     fn finish(&mut self, outcome: Outcome) -> Result<()> {
@@ -308,6 +344,10 @@ impl<Plan> Run<Plan> {
             outcome: None,
             plan,
         }
+    }
+
+    pub fn was_aborted(&self) -> bool {
+        matches!(&self.outcome, Some(Outcome::Failed(reason)) if reason.starts_with(ABORTED))
     }
 
     /// What the run asks for as it stands.

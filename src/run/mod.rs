@@ -25,7 +25,7 @@ pub mod workspace;
 pub use branch::{MOVE as MOVE_TO_THIS_BRANCH, SUBJECT as OTHER_BRANCH};
 pub use context::Context;
 pub use directive::{Answer, Checkpoint, Choice, Directive};
-pub use engine::{Engine, Patience, Step, Workflow};
+pub use engine::{Engine, Patience, Reversal, Step, Workflow};
 pub use state::{Outcome, Run, Summary};
 pub use ticket::{Document, FileKind, Order, Output, Place, Ticket, TicketFile};
 pub use tree::{Contents, Inventory};

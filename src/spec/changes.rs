@@ -67,7 +67,11 @@ pub fn with_request(text: Option<&str>, request: &str, time: &str) -> String {
     let title: String =
         request.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_TITLE_CHARS).collect();
     let quoted: String = request.trim().lines().map(|line| format!("> {line}\n")).collect();
-    format!("{}\n\n### [pending] {title} -- {time}\n\n{quoted}\n---\n", text.unwrap_or(FIRST_LINE).trim_end())
+    with_entry(text, &format!("### [pending] {title} -- {time}\n\n{quoted}\n---"))
+}
+
+pub fn with_entry(text: Option<&str>, entry: &str) -> String {
+    format!("{}\n\n{entry}\n", text.unwrap_or(FIRST_LINE).trim_end())
 }
 
 /// The file without these entries. `None` if nothing else is in it.

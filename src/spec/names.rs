@@ -26,12 +26,19 @@ pub fn is_test(path: &RepoPath) -> bool {
     let stem = path.stem();
     in_test_folder
         || stem.starts_with("test_")
-        || stem == "conftest"
-        || ["_test", "_spec", ".test", ".spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
+        || matches!(stem, "conftest" | "tests")
+        || ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
 }
 
 /// Whether it is in a language that has test runners of its own.
 pub fn is_program(path: &RepoPath) -> bool {
     const PROGRAMS: &str = "py js jsx mjs cjs ts tsx mts rs go rb java kt swift c cpp cs php ex exs lua hs scala dart";
     PROGRAMS.split(' ').any(|known| known == path.extension())
+}
+
+/// Whether one can import the other, or take its name.
+pub fn is_same_language(one: &RepoPath, other: &RepoPath) -> bool {
+    const FAMILIES: [&str; 5] = ["js jsx mjs cjs ts tsx mts cts", "yaml yml", "sh bash", "html htm", "cpp cc cxx"];
+    let is_in = |family: &str, path: &RepoPath| family.split(' ').any(|known| known == path.extension());
+    one.extension() == other.extension() || FAMILIES.iter().any(|family| is_in(family, one) && is_in(family, other))
 }

@@ -3,6 +3,7 @@
 mod bindings;
 mod declared_tests;
 mod evasions;
+mod imports;
 mod inline_tests;
 mod mocks;
 mod symbols;
@@ -12,6 +13,7 @@ use tree_sitter::{Language, Node, Parser, Tree};
 
 pub use declared_tests::declared_tests;
 pub use evasions::{Evasion, evasions, test_names};
+pub use imports::{ImportedName, PythonImport, import_statements, python_imports};
 pub use inline_tests::inline_tests;
 pub use mocks::{Mock, mocked_modules};
 pub use symbols::{Symbols, TOP_LEVEL, symbol_at};

@@ -1,6 +1,6 @@
 //! A file cut into named pieces, so that two versions can be compared piece by piece.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::{Node, Tree};
 
@@ -36,6 +36,13 @@ impl Symbols {
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.pieces.keys()
+    }
+
+    /// The names that other files could import, those that it imports itself included.
+    pub fn top_level(&self) -> BTreeSet<&str> {
+        let names = self.names().chain(self.bindings.keys()).map(|name| name.trim_start_matches("module."));
+        let is_name = |name: &&str| *name != "_" && *name != "exports" && !name.contains(['.', '(', '[']);
+        names.map(|name| name.trim_start_matches("exports.")).filter(is_name).collect()
     }
 
     /// The symbols that a later version of the file has changed, dropped or defined once more.

@@ -22,7 +22,7 @@ pub struct Changeset<'a> {
     /// Each file's new text, and the hash that it must still have.
     files: BTreeMap<RepoPath, (Option<String>, Option<String>)>,
     /// What is committed for a file that also holds a person's uncommitted edits.
-    committed: BTreeMap<RepoPath, String>,
+    committed: BTreeMap<RepoPath, Option<String>>,
     modes: Vec<(RepoPath, u32)>,
     /// Changes to the stamp file.
     outside: BTreeMap<RepoPath, Option<Header>>,
@@ -63,9 +63,14 @@ impl<'a> Changeset<'a> {
         self.replace(path, text, found);
     }
 
-    /// Commits another text than the one that is written.
-    pub fn commit_instead(&mut self, path: &RepoPath, text: String) {
-        self.committed.insert(path.clone(), text);
+    /// Commits this in place of the file that is written. `None` leaves the file untracked.
+    pub fn commit_instead(&mut self, path: &RepoPath, text: impl Into<Option<String>>) {
+        self.committed.insert(path.clone(), text.into());
+    }
+
+    /// Changes one entry of the stamp file.
+    pub fn set_stamp(&mut self, path: &RepoPath, header: Option<Header>) {
+        self.outside.insert(path.clone(), header);
     }
 
     pub fn set_record(&mut self, record: &Record) -> Result<()> {
@@ -96,9 +101,11 @@ impl<'a> Changeset<'a> {
         let (saved, is_new) = (self.read(path)?, !self.files.contains_key(path));
         let in_git = || String::from_utf8(Git(self.project().root()).show("HEAD", path.as_str()).ok()?).ok();
         let differing = || in_git().filter(|text| hash::of(text.as_bytes()) != hash::of(saved.as_bytes()));
-        let committed = if is_new && self.message.is_some() { differing() } else { self.committed.remove(path) };
-        self.committed
-            .extend(committed.and_then(|text| Some((path.clone(), edited(path.as_str(), &text, &edit).ok()?))));
+        let committed =
+            if is_new && self.message.is_some() { differing() } else { self.committed.remove(path).flatten() };
+        if let Some(text) = committed.and_then(|text| edited(path.as_str(), &text, &edit).ok()) {
+            self.commit_instead(path, text);
+        }
         self.set(path, Some(edited(path.as_str(), &saved, &edit)?));
         Ok(())
     }
@@ -154,7 +161,7 @@ impl<'a> Changeset<'a> {
             (hash::of(old_tail.as_bytes()) != hash::of(tail.as_bytes())).then(|| [own, old_tail].concat())
         };
         let text = with_committed_tail();
-        self.committed.extend(text.map(|text| (path.clone(), text)));
+        self.committed.extend(text.map(|text| (path.clone(), Some(text))));
     }
 
     pub fn keep_mode(&mut self, old: &RepoPath, new: &RepoPath) {

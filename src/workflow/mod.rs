@@ -1,5 +1,6 @@
 //! The workflows, and the `run` commands that start and move them.
 
+mod callers;
 mod changeset;
 mod claim;
 mod command;
@@ -12,6 +13,8 @@ mod mocking;
 mod overlap;
 mod play;
 mod questions;
+mod resuming;
+mod reversal;
 mod sdd;
 mod sequel;
 mod ship;
@@ -33,6 +36,7 @@ use crate::run::{Context, Directive, Engine, Outcome, Patience, Run, Summary, co
 use command::Command;
 use generate::{Plan, Request};
 use play::Play;
+use resuming::Resumption;
 use state::{State, busy_specs};
 use tdd::feature::Feature;
 
@@ -98,52 +102,47 @@ fn open(
     let context = Context::for_new_run(project)?;
     let planning = (!is_dry).then(|| context.lock_planning()).transpose()?;
 
-    let failed = match workflow {
-        TDD => Summary::finished(project).find(|run| run.workflow == TDD && run.arguments == arguments),
-        _ => (resumes && !is_dry).then(|| last_failure(project)).flatten(),
+    let resumption = match &request {
+        Some(request) if resumes => resuming::find(&context, cwd, request)?,
+        _ if is_dry => Resumption::Nothing,
+        _ => resuming::find_same(project, workflow, arguments, workflow == TDD),
     };
-    let retry = failed.as_ref().and_then(|run| script_to_retry(project, &run.id));
-    let is_same = |run: &Summary| {
-        (run.workflow == workflow && run.arguments == arguments) || (resumes && !(run.is_sequel && failed.is_some()))
+    let would_take_up =
+        |id: &str| Ok(Outcome::Done(format!("Dry run; nothing was changed. It would take up run {id}.")).into());
+    let build = |request: &Request| {
+        let plan = Plan::make(&context, cwd, request, &[])?;
+        Ok::<_, anyhow::Error>(plan.map(|plan| (workflow.to_owned(), arguments.to_vec(), State::Build(plan))))
     };
-    let same =
-        Summary::all_open(project).into_iter().filter(is_same).max_by_key(|run| (!run.is_sequel, run.started.clone()));
-    if let Some(run) = same.filter(|_| !is_dry) {
-        drop(planning);
-        let mut engine = Engine::resume(project, &run.id, context.config)?;
-        engine.vouch(by_person);
-        let directive = engine.advance(Patience::OfferAgain)?;
-        return reported(project, &engine, directive);
-    }
-
-    let (workflow, arguments, state) = match (retry, request) {
-        (Some(run), _) => (run.workflow, run.arguments, run.plan),
-        (None, Some(request))
-            if is_dry || resumes || lifecycle::change::awaiting(&context, cwd, &request)?.is_empty() =>
-        {
-            match Plan::make(&context, cwd, &request, &[])? {
-                Ok(plan) => (workflow.to_owned(), arguments.to_vec(), State::Build(plan)),
-                Err(outcome) => return Ok(outcome.into()),
-            }
+    let planned = match (resumption, request) {
+        (Resumption::Open(id), _) if is_dry => return would_take_up(&id),
+        (Resumption::Script(run), _) if is_dry => return would_take_up(&run.id),
+        (Resumption::Open(id), _) => {
+            drop(planning);
+            let mut engine = Engine::resume(project, &id, context.config)?;
+            engine.vouch(by_person);
+            let directive = engine.advance(Patience::OfferAgain)?;
+            return reported(project, &engine, directive);
         }
-        _ => (workflow.to_owned(), arguments.to_vec(), State::Script(Play::new(workflow, arguments, cwd.to_owned()))),
+        (Resumption::Script(run), _) => Ok((run.workflow, run.arguments, run.plan)),
+        (Resumption::Build(request), _) => build(&request)?,
+        (Resumption::Nothing, Some(request)) if resumes && request.paths.is_empty() => {
+            Err(Outcome::Done("Nothing to build: no run is open, and none has left anything undone.".to_owned()))
+        }
+        (_, Some(request)) if is_dry || lifecycle::change::awaiting(&context, cwd, &request)?.is_empty() => {
+            build(&request)?
+        }
+        _ => {
+            Ok((workflow.to_owned(), arguments.to_vec(), State::Script(Play::new(workflow, arguments, cwd.to_owned()))))
+        }
+    };
+    let (workflow, arguments, state) = match planned {
+        Ok(planned) => planned,
+        Err(outcome) => return Ok(outcome.into()),
     };
     let mut engine = Engine::start(context, &workflow, &arguments, by_person, state)?;
     drop(planning);
     let directive = engine.advance(Patience::OfferAgain)?;
     reported(project, &engine, directive)
-}
-
-fn last_failure(project: &Project) -> Option<Summary> {
-    Summary::finished(project).find(|run| !run.is_sequel).filter(|run| matches!(run.outcome, Some(Outcome::Failed(_))))
-}
-
-/// A finished run, if it was a script, set to go on from the steps that succeeded.
-fn script_to_retry(project: &Project, id: &str) -> Option<Run<State>> {
-    let mut run = Run::<State>::load(project, id).ok()?;
-    let State::Script(play) = &mut run.plan else { return None };
-    play.prepare_retry();
-    Some(run)
 }
 
 pub fn next(project: &Project, run: Option<&str>) -> Result<Report> {
@@ -168,7 +167,7 @@ pub fn answer(project: &Project, run: Option<&str>, option: &str, text: Option<&
 /// Works even when the config or the run's own state is damaged.
 pub fn abort(project: &Project, run: Option<&str>) -> Result<Report> {
     let id = Summary::choose(project, run)?;
-    let directive = match Engine::<State>::resume(project, &id, Config::default()) {
+    let directive = match Engine::<State>::resume(project, &id, Config::load(project).unwrap_or_default()) {
         Ok(mut engine) => engine.abort()?,
         Err(_) => {
             Summary::drop_damaged(project, &id)?;

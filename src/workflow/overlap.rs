@@ -61,20 +61,54 @@ pub fn copied_lines(text: &str, code: &str) -> Vec<usize> {
     (1..).zip(lines).filter(|(_, line)| is_copied(line)).map(|(number, _)| number).collect()
 }
 
+/// Words, and each mark on its own, with a space on both sides of all.
+fn tokens(text: &str) -> String {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let spaced: String = text.chars().map(|c| if is_in_word(c) { c.to_string() } else { format!(" {c} ") }).collect();
+    spaced.split_whitespace().fold(" ".to_owned(), |all, token| all + token + " ")
+}
+
+/// The line, each statement on it, what those test or give, and its comment.
+fn pieces(line: &str) -> Vec<&str> {
+    const OPENINGS: [&str; 7] = ["else if", "elif", "if", "while", "return", "yield", "assert"];
+    let (code, comment) = line.split_once(" # ").or(line.split_once(" // ")).unwrap_or((line, ""));
+    let statements = std::iter::once(code).chain(code.split([';', '{', '}']).flat_map(|part| part.split(": ")));
+    let mut pieces = vec![comment];
+    for statement in
+        statements.map(|part| part.trim().trim_end_matches([':', ';', '{']).trim_start_matches(['#', '/']).trim())
+    {
+        let inner =
+            OPENINGS.iter().find_map(|word| statement.strip_prefix(word).filter(|rest| rest.starts_with([' ', '('])));
+        let inner = inner.unwrap_or_default().trim();
+        pieces.extend([
+            statement,
+            inner,
+            inner.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or_default(),
+        ]);
+    }
+    pieces
+}
+
+/// A value is a result that a caller sees, and a few plain words such as `return 0` are also speech.
+fn is_telling_code(piece: &str) -> bool {
+    const TELLING_LENGTH: usize = 9;
+    const VALUES: [&str; 8] = ["none", "null", "nil", "undefined", "true", "false", "ok", "some"];
+    let unquoted: String = piece.split(['"', '\'', '`']).step_by(2).collect();
+    let is_name = |(word, _): &(String, usize)| {
+        !word.starts_with(|c: char| c.is_ascii_digit()) && !VALUES.contains(&word.as_str())
+    };
+    let operates =
+        unquoted.contains(|c| "=+-*/%<>!&|^([.".contains(c)) && tokens(piece).split_whitespace().count() >= 3;
+    words(&unquoted).iter().any(is_name)
+        && (squeezed(piece).len() >= TELLING_LENGTH || (operates && !piece.starts_with("return")))
+}
+
 /// A line or a private name of the code that a short text repeats, and that is not public already.
 pub fn quoted_code(text: &str, extension: &str, code: &str, public: &str) -> Option<String> {
-    /// Anything shorter, such as `return 0`, is also plain speech.
-    const TELLING_LENGTH: usize = 9;
-    let (given, known) = (squeezed(text), squeezed(public));
-    let mut lines = code.lines().flat_map(|line| {
-        let (statement, comment) = line.split_once(" # ").or(line.split_once(" // ")).unwrap_or((line, ""));
-        let statement = statement.trim().trim_end_matches([':', ';', '{']).trim_start_matches(['#', '/']);
-        [statement, statement.strip_prefix("return ").or(statement.strip_prefix("if ")).unwrap_or_default(), comment]
-    });
-    let is_repeated = |line: &&str| {
-        Some(squeezed(line))
-            .is_some_and(|line| line.len() >= TELLING_LENGTH && given.contains(&line) && !known.contains(&line))
-    };
+    let (given, known) = (tokens(text), tokens(public));
+    let mut lines = code.lines().flat_map(pieces);
+    let is_repeated =
+        |piece: &&str| is_telling_code(piece) && given.contains(&tokens(piece)) && !known.contains(&tokens(piece));
     let is_coined = |name: &&str| name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
     let symbols = Symbols::of(extension, code).unwrap_or_default();
     let names = symbols.names().filter_map(|name| name.rsplit('.').next()).filter(is_coined);
@@ -126,6 +160,18 @@ mod tests {
         ["it does return max(n,0)", "when n >= LIMIT+1", "_pick gives 0", "SECRETWORD"]
             .iter()
             .for_each(|case| assert!(quote(case).is_some(), "{case}"));
+    }
+
+    #[test]
+    fn a_short_statement_is_code_too_and_a_result_is_not() {
+        let code = "def f(n):\n    n *= 2\n    while n<9: n+=1\n    if (n % 3) { i++; }\n    return -1\n    return 'unknown value'\n    return a+b\n";
+        let quote = |case| quoted_code(case, "py", code, "f(n)");
+        ["after n*=2", "as long as n < 9", "`n += 1`", "n % 3 decides", "then i++", "it is a + b"]
+            .iter()
+            .for_each(|case| assert!(quote(case).is_some(), "{case}"));
+        ["f(3) must return -1", "f(4) gives 'unknown value'", "when < 90", "data+bytes"]
+            .iter()
+            .for_each(|case| assert_eq!(quote(case), None, "{case}"));
     }
 
     #[test]

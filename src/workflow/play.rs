@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::changeset::Changeset;
 use super::command::Command;
-use crate::project::RepoPath;
-use crate::run::landing::{Landed, Landing, current_hash};
+use super::reversal::{self, Before, Touch};
+use crate::project::{Project, RepoPath};
+use crate::run::landing::{Landed, current_hash};
 use crate::run::script::{Event, Flow, Halt, Memory, Script};
-use crate::run::{Answer, Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+use crate::run::{Answer, Checkpoint, Context, Outcome, Reversal, Step, Ticket, Workflow};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Play {
@@ -22,13 +22,7 @@ pub struct Play {
     /// The files that it has landed.
     pub touched: BTreeMap<RepoPath, Touch>,
     /// Those of the landing under way, with their text if an abort must restore it.
-    landing: Vec<(RepoPath, Option<String>)>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Touch {
-    before: Option<String>,
-    hash_after: Option<String>,
+    landing: Vec<(RepoPath, Before)>,
 }
 
 impl Play {
@@ -60,7 +54,12 @@ impl Play {
         self.touched.keys().any(|path| path.as_str() == super::ship::PRIOR_ART)
     }
 
-    fn is_reversible(&self) -> bool {
+    /// Whether it has landed this file, and nobody has changed that since.
+    pub fn is_as_it_left(&self, project: &Project, path: &RepoPath) -> bool {
+        self.touched.get(path).is_some_and(|touch| touch.hash_after == current_hash(project, path))
+    }
+
+    fn is_undone_by_abort(&self) -> bool {
         self.command == "takeover"
     }
 
@@ -82,13 +81,17 @@ impl Workflow for Play {
     fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>> {
         let step = match self.replay(context, &Event::Next { may_ask })? {
             Ok(summary) => Step::Finish(Outcome::Done(summary)),
+            Err(Halt::Failed(reason)) if self.is_reversible() => Step::Finish(Outcome::Failed(format!(
+                "{reason}\nWhat has landed stays, unless you take it back with `unslop-guard run abort --run {}`.",
+                context.run
+            ))),
             Err(Halt::Failed(reason)) => Step::Finish(Outcome::Failed(reason)),
             Err(Halt::Needs(step)) => *step,
             Err(Halt::Waits | Halt::Handled(_)) => return Ok(None),
         };
         if let Step::Land(landing) = &step {
-            let text = |path| self.is_reversible().then(|| std::fs::read_to_string(context.project.path(path)).ok())?;
-            self.landing = landing.paths().map(|path| (path.clone(), text(path))).collect();
+            let before = |path| self.is_undone_by_abort().then(|| Before::of(context.project, path));
+            self.landing = landing.paths().map(|path| (path.clone(), before(path).unwrap_or_default())).collect();
         }
         Ok(Some(step))
     }
@@ -109,15 +112,15 @@ impl Workflow for Play {
         self.deliver(context, &Event::Landed(job, result)).map(drop)
     }
 
-    fn reversal(&mut self, context: &Context<'_>) -> Result<Option<Landing>> {
-        if !self.is_reversible() || self.touched.is_empty() {
-            return Ok(None);
-        }
-        self.memory = Memory::default();
-        let mut changeset = Changeset::committed(context, "Undo an aborted takeover", "");
-        for (path, touch) in std::mem::take(&mut self.touched) {
-            changeset.replace(&path, touch.before, touch.hash_after);
-        }
-        changeset.into_landing("the takeover")
+    fn is_reversible(&self) -> bool {
+        self.is_undone_by_abort() && !self.touched.is_empty()
+    }
+
+    fn reversal(&self, context: &Context<'_>) -> Result<Option<Reversal>> {
+        reversal::of(context, &self.touched)
+    }
+
+    fn reversed(&mut self) {
+        (self.memory, self.touched) = Default::default();
     }
 }

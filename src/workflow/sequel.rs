@@ -12,7 +12,7 @@ use crate::project::RepoPath;
 use crate::run::Engine;
 
 const WORKFLOW: &str = "adversarial";
-const OPTIONS: [&str; 3] = ["--phase", "converge", "--"];
+const OPTIONS: [&str; 4] = ["--phase", "converge", "--after-build", "--"];
 
 /// Opens it if the run has ended and has landed code that is not measured yet. Gives its id.
 pub fn open(engine: &Engine<'_, State>) -> Result<Option<String>> {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::generate::Plan;
 use super::play::Play;
 use crate::project::RepoPath;
-use crate::run::landing::{Landed, Landing};
-use crate::run::{Answer, Checkpoint, Context, Run, Step, Summary, Ticket, Workflow};
+use crate::run::landing::Landed;
+use crate::run::{Answer, Checkpoint, Context, Reversal, Run, Step, Summary, Ticket, Workflow};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -42,8 +42,16 @@ impl Workflow for State {
         either!(self, inner => inner.landed(context, job, result))
     }
 
-    fn reversal(&mut self, context: &Context<'_>) -> Result<Option<Landing>> {
+    fn is_reversible(&self) -> bool {
+        either!(self, inner => inner.is_reversible())
+    }
+
+    fn reversal(&self, context: &Context<'_>) -> Result<Option<Reversal>> {
         either!(self, inner => inner.reversal(context))
+    }
+
+    fn reversed(&mut self) {
+        either!(self, inner => inner.reversed());
     }
 }
 

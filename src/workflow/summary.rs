@@ -6,11 +6,13 @@ use crate::run::script::{Flow, Halt};
 
 /// A line for each branch. The whole has failed if any has.
 pub fn of_each(names: impl IntoIterator<Item = impl Display>, results: Vec<Result<String, String>>) -> Flow<String> {
-    let has_failed = results.iter().any(Result::is_err);
+    failed_if(results.iter().any(Result::is_err), lines(names, results))
+}
+
+pub fn lines(names: impl IntoIterator<Item = impl Display>, results: Vec<Result<String, String>>) -> String {
     let line =
         |(name, result): (_, Result<String, String>)| format!("{name}: {}", result.unwrap_or_else(|reason| reason));
-    let text = names.into_iter().zip(results).map(line).collect::<Vec<_>>().join("\n");
-    failed_if(has_failed, text)
+    names.into_iter().zip(results).map(line).collect::<Vec<_>>().join("\n")
 }
 
 pub fn failed_if(has_failed: bool, text: String) -> Flow<String> {

@@ -1,4 +1,4 @@
-//! `change` and `weed`: keeping a spec and its code in step.
+//! `change`: from a request to an amended spec and its code.
 
 use serde_json::Value;
 
@@ -7,13 +7,13 @@ use crate::support::{Repo, assert_has, assert_lacks};
 
 const AMENDED: &str = "It prints its name, quietly.\n";
 
-fn built(entries: &[&str]) -> Repo {
+pub fn built(entries: &[&str]) -> Repo {
     let repo = Repo::for_scripts(entries);
     repo.generate(script).done();
     repo
 }
 
-fn amending(kind: &str, ticket: &Value) -> Option<String> {
+pub fn amending(kind: &str, ticket: &Value) -> Option<String> {
     match kind {
         "spec" => Some(AMENDED.to_owned()),
         "source" => Some(format!("echo {} # quietly\n", text(ticket, "subject"))),
@@ -64,6 +64,8 @@ fn a_spec_that_is_edited_after_its_amendment_was_drafted_is_not_overwritten() {
         let played = repo.play(if answers.is_empty() { &["answer", "approve"] } else { &["status"] }, amending);
         assert_has(played.failed(), "while its amendment was under way");
         assert!(repo.read("a.sh.spec.md").ends_with("MINE\n"));
+        assert_has(played.failed(), ".unslop/last-failure/a.sh.spec.md.approved");
+        assert!(repo.read(".unslop/last-failure/a.sh.spec.md.approved").ends_with(AMENDED));
     }
 }
 
@@ -102,48 +104,37 @@ fn a_change_is_refused_where_it_would_lose_work_or_mean_nothing() {
     assert_eq!(repo.guard(&["run", "start", "change", "a.sh"]).code, 2);
 }
 
-const FINDINGS: &str = "- {kind: spec-behind, title: Warning, observation: It warns., rule: It prints its name and warns., replaces: It prints its name.}\n\
-    - {kind: code-drifted, title: Status, observation: It ends with 3., rule: It ends with status 3.}\n";
-
 #[test]
-fn weed_folds_a_hand_edit_into_the_spec_and_the_tests_catch_up() {
-    let repo = built(&["a", "b"]);
-    assert_has(repo.play(&["start", "weed"], script).done(), "No file was edited");
-    repo.append("a.sh", "echo HANDWORD >&2\n");
-    let played = repo.interview(&["start", "weed"], &["fold", "fold"], except(script, "report", FINDINGS));
-    played.done();
-    assert_eq!(played.roles(), ["archaeologist", "archaeologist", "mason"]);
-    assert_has(text(&played.tickets[0], "seen"), "+echo HANDWORD");
-    assert_lacks(played.shown_to("archaeologist") + &played.shown_to("mason"), "HANDWORD");
-    assert!(
-        repo.read("a.sh.spec.md")
-            .ends_with("It prints its name and warns.\n\n## Discovered Requirements\n- It ends with status 3.\n")
-    );
-    assert_has(repo.git(&["show", "HEAD:a.sh"]), "HANDWORD");
-    assert_eq!((repo.guard(&["check"]).code, repo.git(&["status", "--porcelain"])), (0, String::new()));
+fn an_approved_draft_outlasts_a_mere_saving_of_the_spec_and_is_kept_after_a_real_edit() {
+    let starts = [&["start", "change", "a.sh", "Quiet", "--tactical"][..], &["start", "elicit", "a.sh", "Quiet"]];
+    for start in starts {
+        let repo = built(&["a"]);
+        repo.play(start, amending).question();
+        repo.write("a.sh.spec.md", repo.read("a.sh.spec.md").replace('\n', " \r\n") + "\r\n");
+        let directive = repo.run(&["answer", "approve"]);
+        repo.append("a.sh.spec.md", "\n");
+        repo.play_until("", directive, amending).done();
+        assert_has(repo.git(&["show", "HEAD:a.sh.spec.md"]), "quietly");
+    }
+    let repo = built(&["a"]);
+    repo.play(starts[1], amending).question();
+    repo.append("a.sh.spec.md", "MINE\n");
+    assert_has(repo.play(&["answer", "approve"], amending).failed(), "a.sh.spec.md.approved");
+    assert!(repo.read(".unslop/last-failure/a.sh.spec.md.approved").ends_with(AMENDED));
 }
 
 #[test]
-fn weed_keeps_no_edit_that_the_person_has_not_accepted() {
-    let repo = built(&["a"]);
-    repo.append("a.sh", "# HANDWORD\n");
-    assert_has(
-        repo.interview(&["start", "weed"], &["rebuild", "skip"], except(script, "report", FINDINGS)).done(),
-        "--force",
-    );
-    repo.interview(&["start", "weed"], &["skip"], except(script, "report", "[]")).done();
-    assert_eq!(repo.state("a.sh"), "modified");
-    let vague = FINDINGS.replace("replaces: It prints its name.", "replaces: Not there");
-    assert_has(repo.play(&["start", "weed"], except(script, "report", &vague)).failed(), "occurs 0 times");
-    repo.interview(&["start", "weed"], &["keep"], except(script, "report", "findings: []")).done();
-    assert_eq!(repo.guard(&["check"]).code, 0);
-
-    repo.replace(
-        "a.sh.spec.md",
-        "depends-on",
-        "constitutional-overrides: [{principle: No globals, rationale: x}]\ndepends-on",
-    );
-    let played = repo.interview(&["start", "weed", "--all"], &["skip", "rebuild"], except(script, "report", FINDINGS));
-    assert_has(played.done(), "overrides \"No globals\", which is no longer among the principles");
-    assert_has(repo.read("a.sh.change.md"), "It ends with status 3.");
+fn nobody_is_asked_to_approve_a_recorded_change_that_could_not_be_built() {
+    let repo = built(&["edited"]);
+    repo.append("edited.sh", "# mine\n");
+    ["new.sh.spec.md", "theirs.sh.spec.md", "theirs.sh"].iter().for_each(|path| repo.write(path, "true\n"));
+    for file in ["edited.sh", "theirs.sh"] {
+        assert_has(repo.play(&["start", "change", file, "Quiet"], amending).done(), "It waits, since");
+    }
+    repo.play(&["start", "change", "new.sh", "Quiet"], amending).done();
+    let played = repo.interview(&["start", "generate"], &["approve", "skip"], amending);
+    assert_has(&played.questions[0], "Approve new.sh.spec.md");
+    assert_has(played.done(), "The change recorded for theirs.sh.spec.md waits, since theirs.sh is unmanaged");
+    assert!(repo.read("new.sh.spec.md").ends_with(AMENDED));
+    assert_eq!(["new", "edited", "theirs"].map(|name| repo.has(&format!("{name}.sh.change.md"))), [false, true, true]);
 }

@@ -140,3 +140,69 @@ fn a_move_changes_no_state_and_replaces_nothing() {
     repo.append("lib/a.sh", "# mine\n");
     assert_has(repo.guard(&["move", "lib/a.sh", "lib/b.sh"]).err, "edited by hand");
 }
+
+#[test]
+fn absorb_carries_peoples_fields_and_judges_markers_and_empty_sections_rightly() {
+    let repo = Repo::for_scripts(&[]);
+    let region = "protected-regions: [{marker: '# main', position: tail}]\n";
+    let fields = "constitutional-overrides: [{principle: No echo, rationale: It must}]\nrejected: [{title: Red, rationale: Loud}]";
+    repo.write("lib/a.sh.spec.md", format!("---\n{region}{fields}\nowner: ann # why\ntags: [x]\n---\n## Output\nA.\n"));
+    repo.write(
+        "lib/b.sh.spec.md",
+        "---\nrejected: [Blue]\nowner: bob\ntags: [x, y]\n---\n## Output\nB.\n## Unwritten\n",
+    );
+    let start = ["start", "absorb", "lib", "--all"];
+    let refusal = |draft: String| repo.play(&start, except(both, "spec", &draft)).failed().to_owned();
+    assert_has(refusal(format!("---\n{}---\n{UNIT}", region.replace("# ", ""))), "protected region \"# main\"");
+    assert_has(
+        refusal(format!("---\n{region}---\n{}", UNIT.replace("Each prints its name.", ""))),
+        "section \"Output\"",
+    );
+
+    let played = repo.interview(&start, &["approve"], except(both, "spec", &format!("---\n{region}---\n{UNIT}")));
+    assert_has(&played.questions[0], "Dropped: `owner: bob` of lib/b.sh.spec.md");
+    for part in ["No echo", "Loud", "- Blue", "owner: ann # why", "tags:\n  - x\n  - y\n"] {
+        assert_has(repo.read("lib/lib.unit.spec.md"), part);
+    }
+}
+
+#[test]
+fn recorded_changes_and_tests_go_to_the_heir_that_they_name() {
+    let repo = Repo::for_scripts(&[]);
+    repo.write("lib/b.unit.spec.md", UNIT);
+    repo.generate(both).done();
+    for request in ["Make b.sh quiet.", "Add a flag."] {
+        repo.play(&["start", "change", "lib/b.unit.spec.md", request], both).done();
+    }
+    let agents = except(script, "spec", "## Output\nIt prints.\n");
+    repo.interview(&["start", "exude", "lib", "--propose"], &["approve"], agents).done();
+    assert_eq!(repo.row("tests/test_b.sh")["spec"], "lib/b.sh.spec.md");
+    assert_eq!(
+        repo.shell("grep '^>' lib/*.change.md").ok(),
+        "lib/a.sh.change.md:> Add a flag.\nlib/b.sh.change.md:> Make b.sh quiet.\n"
+    );
+    assert!(!repo.has("lib/b.unit.change.md"));
+}
+
+#[test]
+fn a_move_mends_or_lists_every_import_and_refuses_a_place_where_the_file_is_lost() {
+    let repo = Repo::for_scripts(&[]);
+    repo.write(".gitignore", "out/\n");
+    repo.write("pkg/other.py", "");
+    repo.managed("pkg/old.py", "Spec.\n", "X = 1\n");
+    let imports = "from pkg import (\n    other,\n    old as m,\n)\nprint(m.X, other.__name__)\n";
+    repo.managed("user.py", "---\ndepends-on: [pkg/old.py.spec.md]\n---\nSpec.\n", imports);
+    repo.write("hand.py", imports);
+    repo.write("apart.py", "from pkg.other import older\n");
+    let refusals = [
+        ("pkg/old.js", "another extension"),
+        ("out/old.py", "ignores"),
+        (".unslop/old.py", "ignores"),
+        ("pkg/new-name.py", "could not import"),
+        ("pkg/class.py", "could not import"),
+        ("my.pkg/2nd.py", "could not import"),
+    ];
+    refusals.iter().for_each(|(to, why)| assert_has(repo.guard(&["move", "pkg/old.py", to]).err, why));
+    assert_has(repo.guard(&["move", "pkg/old.py", "lib/new.py"]).ok(), "may still import the old name: hand.py\n");
+    assert_eq!(repo.shell("python3 -B user.py && unslop-guard check >&2").ok(), "1 pkg.other\n");
+}

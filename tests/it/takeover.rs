@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::play::{SPEC, TESTS, except, paths, pytest, python, script, text};
+use crate::support::play::{SOURCE, SPEC, TESTS, except, paths, pytest, python, script, text};
 use crate::support::{Repo, assert_has, assert_lacks};
 
 pub const ORIGINAL: &str = "def double(n):\n    return n * 2  # OLDWORD\n";
@@ -124,4 +124,126 @@ fn size_and_flags_are_checked_before_any_agent() {
     assert_has(repo.play(&["start", "takeover", "."], taking).failed(), "Split it first");
     assert_has(repo.play(&["start", "takeover", "tests"], taking).failed(), "no unmanaged code");
     assert_eq!(repo.guard(&["run", "start", "takeover", ".", "--skip-adversarial", "--full-adversarial"]).code, 2);
+}
+
+const START: [&str; 3] = ["start", "takeover", "double.py"];
+
+/// The code lands, and the last step fails.
+fn land_and_fail(repo: &Repo) -> String {
+    let played = repo.interview(&START, &["approve"], except(taking, "report", "nonsense"));
+    assert_has(played.failed(), "take it back with `unslop-guard run abort");
+    text(&played.last, "run").to_owned()
+}
+
+#[test]
+fn an_abort_after_a_failure_restores_what_was_uncommitted_or_untracked_as_such() {
+    for setup in ["echo '# mine' >> double.py", "git rm -q --cached double.py && git commit -qm Untrack"] {
+        let repo = with_original();
+        repo.shell(setup).ok();
+        let state = || repo.shell("git ls-tree -r HEAD; git status --porcelain; cat double.py").ok();
+        let before = state();
+        land_and_fail(&repo);
+        assert_has(text(&repo.run(&["abort"]), "reason"), "Every file is as it was before");
+        assert_eq!(state(), before, "{setup}");
+    }
+}
+
+#[test]
+fn an_abort_keeps_later_work_and_can_be_tried_again() {
+    let repo = with_original();
+    let run = land_and_fail(&repo);
+    repo.write("notes.txt", "Mine.\n");
+    repo.append("double.py.spec.md", "Committed.\n");
+    repo.commit();
+    repo.append("double.py", "# LATERWORD\n");
+    repo.play(&["start", "spec", "double.py"], taking).done();
+
+    let abort = ["run", "abort", "--run", &run];
+    repo.git(&["switch", "--quiet", "--create", "other"]);
+    assert_has(repo.guard(&abort).err, "switch back");
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.write_script(".git/hooks/pre-commit", "exit 1");
+    assert_has(repo.guard(&abort).out, "could not be taken back");
+    repo.remove(".git/hooks/pre-commit");
+    assert_has(repo.guard(&abort).out, "Your later version of double.py is in .unslop/archive/");
+    assert_eq!(repo.shell("git status --porcelain; cat double.py notes.txt").ok(), format!("{ORIGINAL}Mine.\n"));
+    assert!(!repo.has("double.py.spec.md"));
+    repo.shell("grep -rq LATERWORD .unslop/archive").ok();
+}
+
+#[test]
+fn the_shebang_the_mode_and_the_names_that_others_use_survive() {
+    let repo = with_original();
+    let extra = "\n\ndef _half(n):\n    return n / 2\n\n\nLIMIT = 9\nUNUSED = 1\n";
+    repo.write("double.py", format!("#!/usr/bin/python3 -u\n{ORIGINAL}{extra}"));
+    repo.write("one.py", "from double import (\n    _half as h,\n)\nUNUSED = 2\n");
+    repo.write("two.py", "import double as d\nprint(d.LIMIT)\n");
+    repo.shell("chmod +x double.py").ok();
+    assert_has(repo.play(&START, taking).failed(), "other files use: `LIMIT` (in two.py), `_half` (in one.py).");
+
+    let spec = format!("{SPEC}`_half` halves, and `LIMIT` is nine.\n");
+    let agents = except(taking, "spec", &spec);
+    assert_has(repo.interview(&START, &["approve"], &agents).failed(), "must provide what other files use");
+    let source = format!("#!/usr/bin/env python\n{SOURCE}{extra}");
+    repo.play(&["start", "sync", "--resume"], except(&agents, "source", &source)).done();
+    assert!(repo.read("double.py").starts_with("#!/usr/bin/python3 -u\n# @unslop"));
+    repo.play(&["start", "sync", "double.py", "--refactor"], taking).done();
+    assert!(repo.read("double.py").starts_with("#!/usr/bin/python3 -u\n# @unslop"));
+    assert!(repo.git(&["ls-tree", "HEAD", "double.py"]).starts_with("100755"));
+}
+
+#[test]
+fn near_copies_are_hidden_from_the_builder_and_still_there_for_the_tests() {
+    let repo = with_original();
+    let rules: String = (1..9).map(|number| format!("RULE_{number} = 'OLDWORD {number}'\n")).collect();
+    repo.write("double.py", format!("{ORIGINAL}{rules}"));
+    repo.write("legacy.py", format!("{ORIGINAL}{}", rules.replace("OLDWORD 1", "other")));
+    repo.write("double.txt", format!("An old one:\n{ORIGINAL}{}", &rules[..rules.len() / 2]));
+    repo.write("vendor/notes.md", rules.replace("RULE", "    # RULE"));
+    repo.write("unrelated.py", "def double(n):\n    return 'KEPTWORD'\n");
+    repo.write("tests/test_legacy.py", "def test_legacy():\n    import legacy\n");
+    repo.remove("build/lib/double.py");
+    repo.configure(json!({"test_command": pytest(), "exclude_patterns": ["vendor"]}));
+    repo.play(&START, taking).question();
+    let ticket = &repo.play_until("builder", repo.run(&["answer", "approve"]), taking).last["tickets"][0];
+    let found = repo.shell(&format!("grep -rhoE 'OLDWORD|KEPTWORD' ~/.cache/*/{}", text(ticket, "id"))).out;
+    assert_eq!(found, "KEPTWORD\n");
+    repo.play(&["status"], taking).done();
+}
+
+#[test]
+fn only_code_is_taken() {
+    let repo = folder();
+    let files =
+        [("tests.py", "X = 1\n"), ("logo.png", "\0PNG"), ("blob.py", "\0"), ("LICENSE", "Free."), ("a.json", "1")];
+    files.iter().for_each(|(name, text)| repo.write(format!("lib/{name}"), text));
+    repo.write("lib/tool", "#!/bin/sh\ntrue\n");
+    for path in ["lib", "lib/*"] {
+        let played = repo.interview(&["start", "takeover", path], &["cancel"], mutual);
+        assert!(played.questions[0].ends_with("changes.\nlib/a.sh\nlib/b.sh\nlib/tool"), "{}", played.questions[0]);
+    }
+    for (name, why) in [("tests.py", "is a test"), ("logo.png", "is binary"), ("notes.txt", "is prose")] {
+        let played = repo.play(&["start", "takeover", &format!("lib/{name}")], mutual);
+        assert!(played.roles().is_empty() && played.failed().contains(why), "{}", played.last);
+    }
+    assert_eq!(repo.run(&["start", "takeover", "lib/*.json"])["tickets"][0]["subject"], "lib/a.json");
+}
+
+#[test]
+fn what_failed_in_a_persons_tests_before_is_not_blamed_on_the_takeover() {
+    let repo = with_original();
+    repo.configure(json!({"test_command": pytest(), "adversarial": true}));
+    let broken = "\n\ndef test_broken():\n    assert False\n";
+    repo.write("tests/test_double.py", broken);
+    assert_has(repo.interview(&START, &["approve"], taking).failed(), "passes on the original");
+
+    repo.write("tests/test_double.py", format!("{TESTS}{broken}"));
+    let wrong = except(taking, "source", "def double(n):\n    return n\n");
+    assert_has(
+        repo.play(&["start", "sync", "--resume"], wrong).failed(),
+        "These tests fail: tests/test_double.py::test_double.",
+    );
+    let played = repo.play(&["start", "sync", "--resume"], taking);
+    assert_has(played.done(), "1 test passed; failing before and still: tests/test_double.py::test_broken");
+    assert_has(played.done(), "No kill rate was measured");
 }

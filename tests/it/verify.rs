@@ -198,6 +198,7 @@ fn rounds_are_limited_even_while_the_rate_rises() {
 #[test]
 fn cover_adds_to_a_persons_tests_in_a_file_of_its_own_and_promotes_on_request() {
     let repo = Repo::for_python();
+    repo.configure(json!({"test_command": pytest(), "mutation_budget": 3}));
     repo.write("tests/test_double.py", WEAK);
     repo.generate(except(python, "source", CODE)).done();
     let played = repo.interview(
@@ -206,6 +207,8 @@ fn cover_adds_to_a_persons_tests_in_a_file_of_its_own_and_promotes_on_request() 
         troupe("spec_gap", all_at_once),
     );
     assert_has(played.done(), "1 test added; kill rate 100% (3 of 3)");
+    assert_has(played.shown_to("mason"), "`tests/test_double_spec.py` does not exist yet");
+    assert_lacks(played.shown_to("mason"), "so far");
     assert_has(repo.read("double.py.spec.md"), "- a number gives its name CASEWORD");
     assert_eq!(
         (repo.read("tests/test_double.py"), repo.states()),
@@ -233,6 +236,10 @@ fn only_stamped_code_with_green_tests_is_measured() {
     assert_has(refusal("cover"), "double.py is stale");
     repo.remove("double.py");
     assert_has(refusal("verify"), "no stamped code");
+    assert_has(
+        repo.play(&["start", "adversarial", "nothing.py", "--phase", "converge"], python).failed(),
+        "no spec names it",
+    );
 }
 
 fn proposing(kind: &str, ticket: &Value) -> Option<String> {
@@ -309,4 +316,50 @@ fn a_takeover_without_tests_must_reach_the_threshold() {
         played.roles(),
         ["archaeologist", "architect", "archaeologist", "mason", "builder", "saboteur", "mason", "archaeologist"]
     );
+}
+
+#[test]
+fn a_record_rests_on_the_test_files_that_caught_its_mutants_and_on_no_others() {
+    let repo = built(WEAK, json!({}));
+    let holds = || repo.guard(&["check", "--min-kill-rate", "1"]).code == 0;
+    let verify = || repo.play(&["start", "verify", "double.py"], troupe("weak_test", useless)).done().to_owned();
+    repo.write("tests/test_apart.py", useless());
+    repo.write("tests/test_elsewhere.py", strong());
+    verify();
+    repo.append("tests/test_apart.py", "# more\n");
+    assert!(holds());
+    repo.write("tests/test_elsewhere.py", WEAK);
+    assert!(!holds());
+
+    repo.write("front.py", "from double import double as name\n");
+    repo.write(
+        "tests/test_apart.py",
+        format!("from front import name\n\n\n{}", all_at_once().replace("double", "name")),
+    );
+    verify();
+    assert!(holds());
+    repo.remove("tests/test_apart.py");
+    assert!(!holds());
+}
+
+#[test]
+fn neither_a_small_sample_nor_the_saboteurs_word_makes_a_rate() {
+    let repo = built(WEAK, json!({}));
+    for command in ["verify", "adversarial"] {
+        let played = repo.play(&["start", command, "double.py"], troupe("equivalent", useless));
+        assert!(played.failed().contains("kill rate 0%") && played.roles() == ["saboteur"], "{}", played.last);
+    }
+    let played = repo.play(&["start", "cover", "double.py", "--budget", "1"], troupe("weak_test", all_at_once));
+    assert_has(played.done(), "It is not recorded");
+    assert_eq!(record(&repo)["mutants_total"], 6);
+    assert_has(repo.guard(&["check", "--min-kill-rate", "0.5"]).out, "its kill rate is 0%");
+}
+
+#[test]
+fn the_architect_may_only_add_to_the_behaviour_file() {
+    let repo = built(WEAK, json!({}));
+    let changed = BEHAVIOUR.replace("then: 4", "then: 40");
+    let agents = except(troupe("spec_gap", all_at_once), "behaviour", &changed);
+    assert_has(repo.play(&["start", "adversarial", "double.py"], agents).failed(), "constraints: given: 2, then: 4");
+    assert_eq!(repo.read("double.py.behaviour.yaml"), BEHAVIOUR);
 }

@@ -101,6 +101,10 @@ impl Committer<'_> {
             }
         }
         for (path, text) in &self.landing.committed_only {
+            let Some(text) = text else {
+                own(&["update-index", "--force-remove", "--", path.as_str()], &[])?;
+                continue;
+            };
             let is_executable = fs::metadata(self.project.path(path)).is_ok_and(|file| file.mode() & 0o100 != 0);
             let from_top = self.checkout.prefix(self.project.root()).child(path.as_str());
             let (mode, object) =

@@ -51,8 +51,8 @@ pub struct Landing {
     /// Without one, the files are written and not committed.
     message: Option<String>,
     files: Vec<Replacement>,
-    /// Texts to commit in place of working files, in which the user has changes of their own.
-    committed_only: Vec<(RepoPath, String)>,
+    /// Texts to commit in place of working files, in which the user has changes of their own. `None` untracks one.
+    committed_only: Vec<(RepoPath, Option<String>)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,8 +110,8 @@ impl Landing {
         self.files.iter().map(|file| &file.path)
     }
 
-    pub fn commit_without_writing(&mut self, path: &RepoPath, text: String) {
-        self.committed_only.push((path.clone(), text));
+    pub fn commit_without_writing(&mut self, path: &RepoPath, text: impl Into<Option<String>>) {
+        self.committed_only.push((path.clone(), text.into()));
     }
 
     fn folder(&self, project: &Project) -> PathBuf {
@@ -148,14 +148,15 @@ impl Landing {
         self.clean_up(project).map(|()| landed)
     }
 
-    /// Finishes a landing whose commit was made, and undoes any other.
-    pub(super) fn abandon(&self, project: &Project) -> Result<()> {
+    /// Finishes a landing whose commit was made, and undoes any other. Says whether it has landed.
+    pub(super) fn abandon(&self, project: &Project) -> Result<bool> {
         let lock = super::state::lock(project, "landing")?;
-        match self.committer(project, &lock)?.and_then(|committer| Some((committer.earlier_commit()?, committer))) {
-            Some((commit, committer)) => drop(committer.update_index(Some(&commit))?),
+        let made = self.committer(project, &lock)?.and_then(|committer| Some((committer.earlier_commit()?, committer)));
+        match &made {
+            Some((commit, committer)) => drop(committer.update_index(Some(commit))?),
             None => self.undo(project)?,
         }
-        self.clean_up(project)
+        self.clean_up(project).map(|()| made.is_some())
     }
 
     /// Gives the commit, if one was needed, or the reason why nothing can land.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -56,6 +57,29 @@ impl Memory {
     /// The states of the nested workflows that are still going.
     pub fn nested(&self) -> impl Iterator<Item = &Value> {
         self.steps.values().filter_map(|slot| if let Slot::Nested(state) = slot { Some(state) } else { None })
+    }
+
+    /// Every value of this type that a step has given, at any depth.
+    pub fn recalled<T: DeserializeOwned>(&self) -> Vec<T> {
+        let done = self.steps.values().filter_map(|slot| if let Slot::Done(value) = slot { Some(value) } else { None });
+        let (mut found, mut pending): (_, Vec<&Value>) = (Vec::new(), done.collect());
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Array(items) => pending.extend(items),
+                Value::Object(fields) => match T::deserialize(value) {
+                    Ok(wanted) => found.push(wanted),
+                    Err(_) => pending.extend(fields.values()),
+                },
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Whether some steps have succeeded, and a retry would take others again.
+    pub fn is_half_done(&self) -> bool {
+        let done = self.steps.values().filter(|slot| matches!(slot, Slot::Done(_))).count();
+        (1..self.steps.len()).contains(&done)
     }
 
     /// Keeps what succeeded, for a run that tries the rest again.

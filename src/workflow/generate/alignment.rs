@@ -11,7 +11,7 @@ use crate::project::{RepoPath, files};
 use crate::run::Context;
 use crate::run::landing::{Landing, current_hash};
 
-const FILE: &str = ".unslop/alignment-summary.md";
+pub const FILE: &str = ".unslop/alignment-summary.md";
 
 fn render(survey: &Survey) -> String {
     let mut text = "# Alignment summary\n\nWritten by unslop-guard at the end of a run. `unslop-guard status` is always current.\n\n## Managed files\n\n".to_owned();

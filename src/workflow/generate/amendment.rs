@@ -7,12 +7,12 @@ use crate::project::{Project, RepoPath};
 use crate::spec::changes;
 use crate::spec::edit::Editor;
 use crate::workflow::changeset::Changeset;
-use crate::workflow::facts::read_text;
+use crate::workflow::facts::{self, read_text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Amendment {
     pub spec: RepoPath,
-    /// The hash of the file that it replaces.
+    /// The text that it replaces, as that was saved.
     pub replaces: Option<String>,
     pub text: String,
     /// The specs to flag for review.
@@ -28,14 +28,18 @@ impl Amendment {
     pub fn has_landed(&self, project: &Project) -> bool {
         let log = |text: &str| Some(Editor::open("", text.as_bytes()).ok()?.fields().ok()?.spec_changelog);
         let logs = log(&self.text).zip(read_text(project, &self.spec).as_deref().and_then(log));
-        logs.is_some_and(|(own, now)| own.last().is_some_and(|entry| now.contains(entry)))
+        !self.applies(project) && logs.is_some_and(|(own, now)| own.last().is_some_and(|entry| now.contains(entry)))
     }
 
-    pub fn outrun(&self) -> String {
-        format!(
-            "{} was changed while its amendment was under way, and was left as it is. Give the command again.",
-            self.spec
-        )
+    /// Whether the spec still says what it said when this was drafted.
+    pub fn applies(&self, project: &Project) -> bool {
+        facts::still_reads(project, &self.spec, self.replaces.as_deref())
+    }
+
+    /// Saves the text of one that no longer applies, and gives the reason why it cannot land.
+    pub fn outrun(&self, project: &Project) -> Result<String> {
+        let kept = super::keep_approved(project, &self.spec, &self.text)?;
+        Ok(format!("{} was changed while its amendment was under way, and was left as it is. {kept}", self.spec))
     }
 
     /// Adds all that goes with the spec, given the text in which that lands. Gives the specs that were flagged.

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::job::Review;
 use super::staging::Code;
 use super::work::{Source, Work};
-use super::{failure, green, strategy, surgical};
+use super::{failure, green, originals, strategy, surgical};
 use crate::header::Product;
 use crate::policy::Role;
 use crate::project::RepoPath;
@@ -23,6 +23,7 @@ fn normal_tail(source: &Source) -> Option<String> {
 pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let (project, catalog) = (context.project, &context.survey()?.catalog);
     let mut tree = work.contents(context, Code::Absent)?;
+    tree.changed.extend(originals::near_copies(context, work)?.into_iter().map(|copy| (copy, None)));
     // The Builder gets its concrete spec resolved, and no other form of it.
     for concrete in strategy::existing(context, work)? {
         let chain =
@@ -132,9 +133,12 @@ fn task(context: &Context<'_>, work: &Work) -> Result<String> {
 
 pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result<Review> {
     let mut complaints = Vec::new();
-    for (source, file) in work.sources.iter_mut().zip(ticket.outputs(FileKind::Source)) {
-        match file.required_text().and_then(|text| without_tail(source, text)) {
-            Ok(text) => source.draft = Some(text),
+    for (index, file) in (0..work.sources.len()).zip(ticket.outputs(FileKind::Source)) {
+        match file.required_text().and_then(|text| without_tail(&work.sources[index], text)) {
+            Ok(text) => {
+                work.sources[index].draft = Some(originals::with_first_lines(work, &work.sources[index], text));
+                complaints.extend(originals::dropped_names(context, work, &work.sources[index])?);
+            }
             Err(complaint) => complaints.push(complaint),
         }
     }

@@ -88,9 +88,10 @@ pub fn landing(context: &Context<'_>, work: &mut Work, job: usize, subject: &str
     }
     let mut landing = changeset.finish(job, subject)?;
 
-    let found = work.found.get(&work.spec_path).cloned().flatten();
-    if found == current_hash(project, &work.spec_path) {
-        landing.replace(&work.spec_path, Some(work.spec.clone()), found);
+    let now = current_hash(project, &work.spec_path);
+    let is_amended = work.amendment.as_ref().is_some_and(|amendment| amendment.applies(project));
+    if is_amended || work.found.get(&work.spec_path) == Some(&now) {
+        landing.replace(&work.spec_path, Some(work.spec.clone()), now);
     } else {
         if !is_spec_committed_anew(project, work) {
             landing.commit_without_writing(&work.spec_path, work.spec.clone());

@@ -60,6 +60,13 @@ pub fn keep_answers(project: &Project, work: &Work) -> Result<()> {
     )
 }
 
+/// Saves a spec that the person approved and that cannot land. Gives a sentence on that.
+pub fn keep_approved(project: &Project, spec: &RepoPath, text: &str) -> Result<String> {
+    project.private_dir(FAILURES_DIR)?;
+    files::write(&path(project, spec, "approved"), text.as_bytes())?;
+    Ok(format!("The text that you approved is in {FAILURES_DIR}/{}.approved.", name(spec)))
+}
+
 /// Gives a sentence on where things were kept.
 pub fn record(project: &Project, work: &Work, audience: Option<Role>, reason: &str) -> Result<String> {
     let spec = &work.spec_path;

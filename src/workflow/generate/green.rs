@@ -18,8 +18,36 @@ const NONSENSE: &[u8] = b"( this file is broken on purpose ]\n";
 const SKIP_WORDS: [&str; 9] =
     ["skip", "xfail", "expectedfailure", "#[ignore", ", ignore", "todo", "xit(", "runif", "```ignore"];
 
+/// The run without the job's tests. Where the code is to behave as it did, what failed in a person's tests counts as old.
 pub fn baseline(context: &Context<'_>, work: &Work) -> Result<TestReport> {
-    checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)
+    let without = checks::baseline(context, &work.contents_before(context, Code::AsItIs)?)?;
+    Ok(match with_peoples_tests(context, work)? {
+        Some(with) => TestReport { passed: without.passed.or(with.passed.map(|_| 0)), ..with },
+        None => without,
+    })
+}
+
+fn with_peoples_tests(context: &Context<'_>, work: &Work) -> Result<Option<TestReport>> {
+    if !(work.takes_over() || work.keeps_code) || work.tests.iter().all(|tests| tests.is_masons) {
+        return Ok(None);
+    }
+    let mut contents = work.contents_before(context, Code::AsItIs)?;
+    contents.changed.retain(|path, _| work.tests.iter().all(|tests| tests.is_masons || tests.path != *path));
+    checks::baseline(context, &contents).map(Some)
+}
+
+/// A takeover that rests on a person's tests needs one of them to pass on the original.
+pub fn require_checkable_original(context: &Context<'_>, work: &Work) -> Result<()> {
+    if work.takes_over()
+        && let Some(with) = with_peoples_tests(context, work)?
+    {
+        let tests = listed(work.tests.iter().filter(|tests| !tests.is_masons).map(|tests| &tests.path));
+        anyhow::ensure!(
+            with.failed.is_empty() || with.passed.is_none() || with.passed > baseline(context, work)?.passed,
+            "None of the tests in {tests} passes on the original, so they could not judge a rebuild. Mend or remove them."
+        );
+    }
+    Ok(())
 }
 
 pub fn judge(context: &Context<'_>, work: &mut Work) -> Result<Review> {
@@ -39,10 +67,11 @@ pub fn judge(context: &Context<'_>, work: &mut Work) -> Result<Review> {
     })
 }
 
-/// Whether the existing code already passes the job's new tests.
-pub fn passes_as_it_is(context: &Context<'_>, work: &Work) -> Result<bool> {
+/// `None` if the existing code already passes the job's new tests, and otherwise those that are known to fail.
+pub fn failures_as_it_is(context: &Context<'_>, work: &Work) -> Result<Option<Vec<String>>> {
     let (baseline, report) = (baseline(context, work)?, checks::test(context, &work.contents(context, Code::AsItIs)?)?);
-    Ok(Runs { context, work, baseline: &baseline, report: &report }.shortfall().is_none())
+    let shortfall = Runs { context, work, baseline: &baseline, report: &report }.shortfall();
+    Ok(shortfall.map(|_| report.new_failures(&baseline).cloned().collect()))
 }
 
 /// Why the test command can judge nothing, if its run without the job's files shows that.
@@ -168,6 +197,7 @@ impl Runs<'_> {
         let named = overlap::flat(
             &self.report.output.lines().filter(is_result).filter(|line| !is_file(line)).collect::<Vec<_>>().join("\n"),
         );
+        let named = named + &overlap::flat(&Vec::from_iter(self.baseline.failed.iter().cloned()).join("\n"));
         let unnamed: Vec<String> = declared.filter(|title| !named.contains(&overlap::flat(title))).collect();
         (!unnamed.is_empty()).then(|| {
             format!("These tests never ran: {}. The code must not end the process.", one_line(&listed(unnamed)))

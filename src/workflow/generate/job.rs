@@ -16,6 +16,8 @@ use crate::run::landing::Landed;
 use crate::run::{Answer, Checkpoint, Context, Step, TRIES, Ticket};
 use crate::spec::Spec;
 
+const NEEDS_BUILD: &str = "its code is behind its spec; /unslop:sync builds both code and tests";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
     pub spec: RepoPath,
@@ -28,7 +30,7 @@ pub struct Job {
     #[serde(default)]
     pub had_agents: bool,
     /// It was named in a request that rebuilds even what is fresh.
-    is_asked_for: bool,
+    pub is_asked_for: bool,
     /// The person's answers at the gates, by checkpoint id.
     answers: BTreeMap<String, String>,
     work: Option<Box<Work>>,
@@ -151,6 +153,9 @@ impl Job {
                 skipped("you left it out")
             }
         };
+        if let (Stage::Skipped { reason, .. }, Some(amendment)) = (&mut self.stage, &self.amendment) {
+            *reason += &format!(". {}", failure::keep_approved(context.project, &self.spec, &amendment.text)?);
+        }
         Ok(Err(None))
     }
 
@@ -160,6 +165,9 @@ impl Job {
             Err(checkpoint) => return Ok(checkpoint),
         };
         match Work::open(context, &self.spec, &passed, settings, self.is_asked_for, self.amendment.clone()) {
+            Ok(work) if work.keeps_code && !work.is_code_current => {
+                self.stage = Stage::Skipped { reason: NEEDS_BUILD.to_owned(), blocks_dependents: false };
+            }
             Ok(work) => {
                 self.had_agents = work.needs_agents();
                 self.stage = if work.needs_agents() { work.stage_after_questions() } else { Stage::Landing };
@@ -203,6 +211,9 @@ impl Job {
         };
         self.has_ticket = false;
         match review {
+            Review::Accepted(Stage::Building) if work.keeps_code => {
+                self.fail(context, None, NEEDS_BUILD.to_owned()).map(|()| None)
+            }
             Review::Accepted(stage) => {
                 (self.stage, self.failed_tries, self.feedback) = (stage, 0, None);
                 Ok(None)
@@ -215,10 +226,12 @@ impl Job {
                 let reason = ticket.given_up(TRIES, &feedback);
                 let is_narrowed = ticket.role == Role::Builder && work.scope.is_some();
                 let reason = reason
-                    + if is_narrowed {
-                        "\nIf the scope was too narrow, `--refactor` rewrites the whole file."
-                    } else {
-                        ""
+                    + match ticket.role {
+                        _ if is_narrowed => "\nIf the scope was too narrow, `--refactor` rewrites the whole file.",
+                        Role::Mason if work.keeps_code => {
+                            "\nThe code was kept. If it is the code that is wrong, `/unslop:sync FILE --regenerate-tests` mends it."
+                        }
+                        _ => "",
                     };
                 self.fail(context, Some(ticket.role), reason).map(|()| Some(feedback))
             }

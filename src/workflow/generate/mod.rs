@@ -9,6 +9,7 @@ mod failure;
 mod gates;
 mod green;
 mod job;
+mod originals;
 mod projecting;
 mod request;
 mod rewrites;
@@ -25,8 +26,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use alignment::FILE as ALIGNMENT_SUMMARY;
 pub use amendment::Amendment;
 pub use discovery::SECTION as DISCOVERIES;
+pub use failure::keep_approved;
 pub use green::unusable;
 pub use projecting::{BEHAVIOUR_FORMAT, lacking_keys};
 pub use request::Request;
@@ -34,6 +37,7 @@ pub use selection::{in_scope, obstacle};
 pub use test_paths::choose as choose_tests;
 pub use work::behaviour_path;
 
+use crate::freshness::{State, Survey};
 use crate::project::RepoPath;
 use crate::project::text::counted;
 use crate::run::landing::Landed;
@@ -48,6 +52,8 @@ struct Settings {
     refactor: bool,
     regenerate_tests: bool,
     max_batch: usize,
+    #[serde(default)]
+    keeps_code: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +86,28 @@ impl Plan {
             Progress { subject: job.subject.clone(), spec: job.spec.to_string(), stage, detail }
         };
         self.jobs.iter().map(describe).collect()
+    }
+
+    pub fn specs(&self) -> impl Iterator<Item = &RepoPath> {
+        self.jobs.iter().map(|job| &job.spec)
+    }
+
+    /// The specs that it failed on or never reached, and that still want a build.
+    pub fn unlanded_specs<'a>(&'a self, survey: &Survey) -> impl Iterator<Item = &'a RepoPath> {
+        let is_wanted = |job: &&Job| {
+            survey.catalog.spec_index(job.spec.as_str()).is_some()
+                && (job.is_asked_for || survey.findings_of(&job.spec).any(|file| file.state != State::Fresh))
+        };
+        self.jobs.iter().filter(|job| job.blocks_dependents() || !job.is_over()).filter(is_wanted).map(|job| &job.spec)
+    }
+
+    /// A request for these specs that asks for what this plan's did. `--force` must be given anew.
+    pub fn retry(&self, request: &Request, specs: Vec<&RepoPath>) -> Request {
+        let mut retry = request.clone();
+        retry.paths = Request::of_specs(specs).paths;
+        retry.refactor |= self.settings.refactor;
+        retry.regenerate_tests |= self.settings.regenerate_tests;
+        retry
     }
 
     /// The specs that it has yet to finish with.
@@ -129,10 +157,15 @@ impl Plan {
     }
 }
 
-/// Builds amended specs and others from within a script.
-pub fn build(script: &mut Script<'_>, amendments: &[Amendment], others: &[RepoPath]) -> Flow<String> {
-    let request = Request::of_specs(amendments.iter().map(|amendment| &amendment.spec).chain(others));
+/// Builds amended specs from within a script.
+pub fn build(script: &mut Script<'_>, amendments: &[Amendment]) -> Flow<String> {
+    let request = Request::of_specs(amendments.iter().map(|amendment| &amendment.spec));
     script.nest("build", |context| Plan::make(context, context.project.root(), &request, amendments))
+}
+
+/// Has Mason write tests from within a script.
+pub fn write_tests(script: &mut Script<'_>, request: &Request) -> Flow<String> {
+    script.nest("tests", |context| Plan::make(context, context.project.root(), request, &[]))
 }
 
 impl Workflow for Plan {

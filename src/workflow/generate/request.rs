@@ -7,7 +7,7 @@ use clap::Parser;
 
 use crate::project::RepoPath;
 
-#[derive(Debug, Parser)]
+#[derive(Clone, Debug, Parser)]
 pub struct Request {
     /// Files, specs or folders to build, with their out-of-date dependencies [default: all]
     pub paths: Vec<PathBuf>,
@@ -17,7 +17,7 @@ pub struct Request {
     /// Build everything that is out of date, as with no paths
     #[arg(long, alias = "stale_only")]
     pub stale_only: bool,
-    /// Take up the open run, or else retry what the last run did not land
+    /// Take up the open run, or else retry the newest that failed and left something undone
     #[arg(long)]
     pub resume: bool,
     /// How many specs are worked on at once
@@ -41,11 +41,19 @@ pub struct Request {
     /// `generate` stops if any spec is blocked; `sync` builds the others.
     #[arg(skip)]
     pub is_sync: bool,
+    /// Only the named specs' tests may be written. No Builder is dispatched.
+    #[arg(skip)]
+    pub keeps_code: bool,
 }
 
 impl Request {
     pub fn for_new_tests<'a>(specs: impl IntoIterator<Item = &'a RepoPath>) -> Self {
-        Self { regenerate_tests: true, ..Self::of_specs(specs) }
+        Self { regenerate_tests: true, ..Self::for_tests(specs) }
+    }
+
+    /// Brings the tests of these specs up to date, and leaves all code as it is.
+    pub fn for_tests<'a>(specs: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        Self { keeps_code: true, ..Self::of_specs(specs) }
     }
 
     /// A sync of these specs, for another workflow.

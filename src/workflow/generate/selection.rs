@@ -11,8 +11,7 @@ use super::{Amendment, Plan, Request, Settings};
 use crate::freshness::{State, Survey};
 use crate::project::text::{counted, listed};
 use crate::project::{CONFIG_FILE, home};
-use crate::run::landing::{self, current_hash};
-use crate::run::{Context, Outcome, Run, Summary};
+use crate::run::{Context, Outcome, landing};
 use crate::spec::Catalog;
 
 impl Plan {
@@ -23,12 +22,8 @@ impl Plan {
         request: &Request,
         amendments: &[Amendment],
     ) -> Result<Result<Self, Outcome>> {
-        let (amendments, outdated): (Vec<&Amendment>, Vec<&Amendment>) = amendments
-            .iter()
-            .partition(|amendment| current_hash(context.project, &amendment.spec) == amendment.replaces);
-        if let Some(amendment) = outdated.iter().find(|amendment| !amendment.has_landed(context.project)) {
-            return Ok(Err(Outcome::Failed(amendment.outrun())));
-        }
+        let amendments: Vec<&Amendment> =
+            amendments.iter().filter(|amendment| !amendment.has_landed(context.project)).collect();
         let drafts = amendments.iter().map(|amendment| (amendment.spec.clone(), Some(amendment.text.clone())));
         let amended = (!amendments.is_empty()).then(|| context.with_drafts(drafts.collect()));
         let context = amended.as_ref().unwrap_or(context);
@@ -38,10 +33,16 @@ impl Plan {
             refactor: request.refactor,
             regenerate_tests: request.regenerate_tests,
             max_batch: request.max_batch.get(),
+            keeps_code: request.keeps_code,
         };
         let mut plan = Self { settings, jobs: Vec::new(), notes: Vec::new(), is_cleared: false, is_summarised: false };
-        let named = named_specs(context, cwd, request)?;
+        let named = survey.specs_named(cwd, &request.paths)?;
         plan.add_jobs(survey, request, named.as_deref(), &amendments);
+        for job in &mut plan.jobs {
+            if let Some(amendment) = job.amendment.as_ref().filter(|amendment| !amendment.applies(context.project)) {
+                job.stage = Stage::Failed(amendment.outrun(context.project)?);
+            }
+        }
 
         let failed = |job: &Job| {
             if let Stage::Failed(reason) = &job.stage { Some(format!("- {}: {reason}", job.subject)) } else { None }
@@ -88,7 +89,7 @@ impl Plan {
             if !in_scope[index] {
                 continue;
             }
-            let is_named = named.is_some_and(|named| named.contains(&index)) && !request.resume;
+            let is_named = named.is_some_and(|named| named.contains(&index));
             let is_asked_for =
                 (request.refactor && is_named) || (request.regenerate_tests && (is_named || named.is_none()));
             // A dependent that is amended in the same run has just been reviewed.
@@ -148,6 +149,9 @@ fn scope_of(catalog: &Catalog, request: &Request, named: Option<&[usize]>) -> Ve
     named.map_or_else(
         || vec![true; catalog.specs.len()],
         |named| {
+            if request.keeps_code {
+                return (0..catalog.specs.len()).map(|index| named.contains(&index)).collect();
+            }
             let downstream = if request.deep { catalog.ripple(named, &[]).specs } else { Vec::new() };
             catalog.with_dependencies(named.iter().copied().chain(downstream.into_iter().map(|(index, _)| index)))
         },
@@ -156,21 +160,8 @@ fn scope_of(catalog: &Catalog, request: &Request, named: Option<&[usize]>) -> Ve
 
 /// Marks the specs that the request reaches.
 pub fn in_scope(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Vec<bool>> {
-    Ok(scope_of(&context.survey()?.catalog, request, named_specs(context, cwd, request)?.as_deref()))
-}
-
-/// The specs that the request names. `None` stands for all.
-fn named_specs(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Option<Vec<usize>>> {
-    let (project, survey) = (context.project, context.survey()?);
-    if request.resume {
-        let last = Summary::finished(project)
-            .find(|run| !run.is_sequel)
-            .and_then(|run| Run::<Plan>::load(project, &run.id).ok());
-        let unfinished =
-            last.iter().flat_map(|run| &run.plan.jobs).filter(|job| job.blocks_dependents() || !job.is_over());
-        return Ok(Some(unfinished.filter_map(|job| survey.catalog.spec_index(job.spec.as_str())).collect()));
-    }
-    survey.specs_named(cwd, &request.paths)
+    let survey = context.survey()?;
+    Ok(scope_of(&survey.catalog, request, survey.specs_named(cwd, &request.paths)?.as_deref()))
 }
 
 /// What would make the run fail only after its agents were paid for.

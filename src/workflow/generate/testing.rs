@@ -14,7 +14,7 @@ use crate::project::text::{listed, one_line};
 use crate::run::{Context, FileKind, Order, Output, Ticket, checks};
 use crate::syntax;
 use crate::workflow::facts::{self, loose};
-use crate::workflow::mocking;
+use crate::workflow::{callers, mocking};
 
 pub fn order(context: &Context<'_>, work: &Work) -> Result<Order> {
     let mut inputs =
@@ -74,8 +74,12 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
 
     let review = if work.is_first_build() {
         must_fail_first(context, work)?
-    } else if work.is_code_current && green::passes_as_it_is(context, work)? {
-        Review::Accepted(Stage::Landing)
+    } else if work.is_code_current || work.keeps_code {
+        match green::failures_as_it_is(context, work)? {
+            None => Review::Accepted(Stage::Landing),
+            Some(failed) if work.keeps_code => Review::TurnedDown(mismatch(work, &failed)),
+            Some(_) => Review::Accepted(Stage::Building),
+        }
     } else {
         Review::Accepted(Stage::Building)
     };
@@ -84,6 +88,20 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
         formatted.into_iter().for_each(|(index, text)| work.tests[index].draft = Some(text));
     }
     Ok(review)
+}
+
+/// A test's name may hold values that came from the code, so only the words that Mason wrote itself are given.
+fn mismatch(work: &Work, failed: &[String]) -> String {
+    let drafts: String = work.tests.iter().filter_map(|tests| tests.draft.as_deref()).collect();
+    let (own, failed) = (callers::identifiers(&drafts), failed.join(" "));
+    let is_test =
+        |word: &&str| own.contains(word) && word.to_lowercase().contains("test") && word.len() > "tests".len();
+    let names: Vec<&str> = callers::identifiers(&failed).into_iter().filter(is_test).collect();
+    let which = if names.is_empty() { String::new() } else { format!(" ({})", listed(names)) };
+    format!(
+        "The code exists already and will not be changed, and your tests do not all run and pass on it{which}. Check their \
+         imports, and drop any guess that the behaviour file does not state. Leave a test that it does call for as it is."
+    )
 }
 
 /// A formatter that fails on the tests leaves them as they are.

@@ -52,6 +52,9 @@ pub struct Work {
     pub scope: Option<Vec<String>>,
     /// The existing code still answers to the spec.
     pub is_code_current: bool,
+    /// Only tests may be written.
+    #[serde(default)]
+    pub keeps_code: bool,
     /// The tests were seen to fail without the code.
     pub has_failed_first: bool,
     pub remarks: Vec<String>,
@@ -147,6 +150,7 @@ impl Work {
             behaviour: None,
             scope: None,
             is_code_current: !(settings.refactor && is_asked_for),
+            keeps_code: settings.keeps_code,
             has_failed_first: false,
             remarks: Vec::new(),
             base: context.head().map(str::to_owned),
@@ -176,7 +180,7 @@ impl Work {
             path.clone(),
         ]);
         work.found = replaceable.map(|path| (path.clone(), current_hash(project, &path))).collect();
-        work.found.extend(work.amendment.as_ref().map(|amendment| (path.clone(), amendment.replaces.clone())));
+        super::green::require_checkable_original(context, &work)?;
         Ok(work)
     }
 
@@ -259,11 +263,11 @@ impl Work {
     /// Why the job's files would be orphans, if its spec no longer stands behind them.
     pub fn lost_spec(&self, context: &Context<'_>) -> Result<Option<String>> {
         let path = &self.spec_path;
+        if let Some(amendment) = self.amendment.as_ref().filter(|_| !self.is_committed) {
+            return (!amendment.applies(context.project)).then(|| amendment.outrun(context.project)).transpose();
+        }
         if self.found.get(path) == Some(&current_hash(context.project, path)) {
             return Ok(None);
-        }
-        if let Some(amendment) = self.amendment.as_ref().filter(|_| !self.is_committed) {
-            return Ok(Some(amendment.outrun()));
         }
         let catalog = &context.survey()?.catalog;
         let Some(spec) = catalog.spec_index(path.as_str()).map(|index| &catalog.specs[index]) else {

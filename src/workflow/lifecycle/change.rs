@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::approval::REJECTED;
 use super::interview::{Commission, Purpose};
 use super::subject::Subject;
-use crate::freshness::State;
+use crate::freshness::{Finding, State};
 use crate::project::text::{listed, shell_word};
 use crate::project::{self, RepoPath};
 use crate::run::Context;
@@ -38,12 +38,15 @@ type Requests = Vec<(RepoPath, Vec<String>)>;
 
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
     let words = arguments.request.join(" ");
-    let (subject, recorded) = script.once("subject", |context| {
+    let (subject, recorded, hindrance): (Subject, Requests, Option<String>) = script.once("subject", |context| {
         ensure!(!words.trim().is_empty(), "say what should change");
         let subject = Subject::existing(context, cwd, &arguments.file)?;
-        require_changeable(context, &subject, arguments.tactical)?;
+        let obstacle = arguments.tactical.then(|| generate::obstacle(context)).flatten();
+        if let Some(reason) = hindrance(context, &subject.spec, arguments.tactical)?.or(obstacle) {
+            bail!(reason);
+        }
         let recorded = recorded(context, &subject.spec, &subject.targets);
-        Ok((subject, recorded))
+        hindrance(context, &subject.spec, true).map(|hindrance| (subject, recorded, hindrance))
     })?;
     if !arguments.tactical {
         script.land("record", |context| {
@@ -52,31 +55,26 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
             record(&mut changeset, &subject, &words);
             changeset.into_landing(&subject.spec)
         })?;
-        return Ok(format!(
-            "Recorded in {}. {} /unslop:sync {} amends the spec and builds; --tactical would have done so at once.",
-            sidecar(&subject),
-            subject.ripple(),
-            shell_word(subject.spec.as_str())
-        ));
+        let sync = format!("/unslop:sync {} amends the spec and builds", shell_word(subject.spec.as_str()));
+        let next = match hindrance {
+            Some(reason) => format!("It waits, since {reason}. After that, {sync}."),
+            None => format!("{sync}; --tactical would have done so at once."),
+        };
+        return Ok(format!("Recorded in {}. {} {next}", sidecar(&subject), subject.ripple()));
     }
     let Some(amendment) = amend(script, &subject, recorded, Some(&words))? else { return Ok(REJECTED.to_owned()) };
-    generate::build(script, &[amendment], &[])
+    generate::build(script, &[amendment])
 }
 
-fn require_changeable(context: &Context<'_>, subject: &Subject, builds: bool) -> Result<()> {
-    for finding in context.survey()?.findings_of(&subject.spec) {
-        let (path, state) = (&finding.path, finding.state);
-        let is_in_the_way =
-            builds && matches!(state, State::Modified | State::Unmanaged | State::Structural | State::Error);
-        if state == State::Conflict || is_in_the_way {
-            bail!(
-                "{path} is {state}: {}. Fix: {}",
-                finding.reasons.join("; "),
-                finding.fix.as_deref().unwrap_or_default()
-            );
-        }
-    }
-    generate::obstacle(context).filter(|_| builds).map_or(Ok(()), |reason| bail!(reason))
+/// Why the spec can take no change. `builds` adds what would keep an amendment from being built.
+fn hindrance(context: &Context<'_>, spec: &RepoPath, builds: bool) -> Result<Option<String>> {
+    let is_in_the_way = |file: &&Finding| match file.state {
+        State::Modified | State::Unmanaged | State::Structural | State::Error => builds,
+        state => state == State::Conflict,
+    };
+    Ok(context.survey()?.findings_of(spec).find(is_in_the_way).map(|Finding { path, state, reasons, fix, .. }| {
+        format!("{path} is {state}: {}. Fix: {}", reasons.join("; "), fix.as_deref().unwrap_or_default())
+    }))
 }
 
 fn sidecar(subject: &Subject) -> RepoPath {
@@ -135,21 +133,22 @@ pub fn awaiting(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<
 
 /// A build that first writes the recorded changes into their specs.
 pub fn apply_recorded(script: &mut Script<'_>, cwd: &Path, request: &Request) -> Flow<String> {
-    let subjects: Vec<(Subject, Requests)> = script.once("subjects", |context| {
+    let (subjects, mut notes): (Vec<(Subject, Requests)>, String) = script.once("subjects", |context| {
         generate::obstacle(context).map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))?;
-        let subjects = awaiting(context, cwd, request)?.into_iter().map(|index| Subject::at(context, index));
-        let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
-        // The build says why these are blocked.
-        subjects.retain(|subject| require_changeable(context, subject, false).is_ok());
-        Ok(subjects
-            .into_iter()
-            .map(|subject| (subject.clone(), recorded(context, &subject.spec, &subject.targets)))
-            .collect())
+        let (mut subjects, mut notes) = (Vec::new(), String::new());
+        for index in awaiting(context, cwd, request)? {
+            let subject = Subject::at(context, index)?;
+            match hindrance(context, &subject.spec, true)? {
+                Some(reason) => notes += &format!("\nThe change recorded for {} waits, since {reason}", subject.spec),
+                None => subjects.push((subject.clone(), recorded(context, &subject.spec, &subject.targets))),
+            }
+        }
+        Ok((subjects, notes))
     })?;
     let results = script
         .each("amend", &subjects, |script, (subject, requests)| amend(script, subject, requests.clone(), None))?;
 
-    let (mut amendments, mut notes) = (Vec::new(), String::new());
+    let mut amendments = Vec::new();
     let has_failed = results.iter().any(Result::is_err);
     for ((subject, _), result) in subjects.iter().zip(results) {
         match result {

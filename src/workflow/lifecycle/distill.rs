@@ -18,6 +18,7 @@ use crate::run::{Context, FileKind, Order};
 use crate::spec::edit::{Editor, edited};
 use crate::spec::front::Provenance;
 use crate::spec::lineage::INFERRED;
+use crate::workflow::callers;
 use crate::workflow::facts::{self, loose};
 
 #[derive(clap::Args)]
@@ -101,8 +102,17 @@ pub fn draft(
             siblings.iter().filter(|other| **other != subject.spec).map(|other| format!("\n- {other}")).collect();
         let others =
             if others.is_empty() { others } else { format!(", or among these, which are being written:{others}") };
+        let mut used = Vec::new();
+        for file in code {
+            used.extend(callers::names_in_use(context, &file.path, &file.text)?.into_keys());
+        }
+        let used = if used.is_empty() {
+            String::new()
+        } else {
+            format!("\nOther files use these names, so describe each, private or not: {}.", used.join(", "))
+        };
         let task = format!(
-            "{TASK} The code is:\n{}\n\nName in `depends-on` the spec of each file that it imports, if that spec is in the list of files{others}.{}",
+            "{TASK} The code is:\n{}{used}\n\nName in `depends-on` the spec of each file that it imports, if that spec is in the list of files{others}.{}",
             facts::target_line(context.project, &code[0].path),
             revision.map(Revision::briefing).unwrap_or_default()
         );

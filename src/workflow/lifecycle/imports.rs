@@ -1,7 +1,10 @@
 //! Following a moved file in the imports of Python, JavaScript and TypeScript.
 
+use super::python_imports::{self, Modules};
 use crate::project::{Project, RepoPath};
+use crate::syntax;
 use crate::workflow::facts::python_module;
+use crate::workflow::overlap;
 
 const SCRIPTS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
@@ -14,15 +17,33 @@ impl Move<'_> {
     /// The text of a file that itself goes from `place.from` to `place.to`, which may be the same.
     pub fn follow(&self, project: &Project, place: &Move<'_>, text: &str) -> String {
         match place.to.extension() {
-            "py" if self.from.extension() == "py" => {
-                let [old, new] = [self.from, self.to].map(|path| python_module(project, path));
-                text.split_inclusive('\n').map(|line| python_line(line, &old, &new)).collect()
-            }
+            "py" if self.from.extension() == "py" => python_imports::follow(&self.modules(project, place), text),
             extension if SCRIPTS.contains(&extension) => {
                 text.split_inclusive('\n').map(|line| self.script_line(place, line)).collect()
             }
             _ => text.to_owned(),
         }
+    }
+
+    fn modules(&self, project: &Project, place: &Move<'_>) -> Modules {
+        let [old, new] = [self.from, self.to].map(|path| python_module(project, path));
+        let packages = [place.from, place.to].map(|path| python_module(project, &path.parent().child("__init__.py")));
+        let [old_package, new_package] = packages.map(|package| package.trim_end_matches("__init__").to_owned());
+        Modules { old, new, old_package, new_package }
+    }
+
+    /// Whether a file may import the old name, as far as its text shows.
+    pub fn is_missed_in(&self, project: &Project, path: &RepoPath, text: &str) -> bool {
+        if path.extension() == "py" && self.from.extension() == "py" {
+            return python_imports::names_old(&self.modules(project, &Move { from: path, to: path }), text);
+        }
+        let is_import = |line: &&str| {
+            ["import", "require", "use ", "mod ", "include", "source "].iter().any(|word| line.contains(word))
+        };
+        let statements = syntax::import_statements(path.extension(), text).into_iter().map(|range| &text[range]);
+        let names_it =
+            |import: &str| overlap::mentions(import.rsplit("} from").next().unwrap_or(import), self.from.stem());
+        text.lines().filter(is_import).chain(statements).any(names_it)
     }
 
     fn script_line(&self, place: &Move<'_>, line: &str) -> String {
@@ -54,36 +75,12 @@ impl Move<'_> {
     }
 }
 
-fn python_line(line: &str, old: &str, new: &str) -> String {
-    let indent = &line[..line.len() - line.trim_start().len()];
-    let ending = &line[line.trim_end().len()..];
-    let last = old.rsplit('.').next().unwrap_or(old);
-    match line.split_whitespace().collect::<Vec<_>>()[..] {
-        ["from", module, "import", ..] | ["import", module, "as", ..] if module == old => {
-            line.replacen(&format!(" {old} "), &format!(" {new} "), 1)
-        }
-        ["import", module] if module == old && module == last => format!("{indent}import {new} as {last}{ending}"),
-        ["from", package, "import", name] if format!("{package}.{name}") == old => {
-            format!("{indent}import {new} as {last}{ending}")
-        }
-        _ => line.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn imports_of_the_moved_file_follow_it_and_others_stay() {
-        let lines = [
-            ("from a.b import f\r\n", "from c.d import f\r\n"),
-            ("  import a.b as m\n", "  import c.d as m\n"),
-            ("from a import b\n", "import c.d as b\n"),
-            ("from a.bc import f\n", "from a.bc import f\n"),
-        ];
-        lines.iter().for_each(|(old, new)| assert_eq!(python_line(old, "a.b", "c.d"), *new));
-
         let [from, to, test, moved_test] =
             ["src/a.ts", "lib/b.ts", "src/a.test.ts", "lib/b.test.ts"].map(|path| RepoPath::new(path).unwrap());
         let (moved, place) = (Move { from: &from, to: &to }, Move { from: &test, to: &moved_test });

@@ -6,19 +6,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::imports::Move;
+use super::python_imports;
 use super::subject::Subject;
 use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, State, stamping};
 use crate::header::Product;
-use crate::project::RepoPath;
+use crate::project::git::Git;
 use crate::project::text::{self, listed};
+use crate::project::{RepoPath, walk};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::edited;
 use crate::spec::{Spec, names};
 use crate::workflow::changeset::Changeset;
-use crate::workflow::facts::read_text;
-use crate::workflow::{busy_specs, overlap};
+use crate::workflow::facts::{python_module, read_text};
+use crate::workflow::{busy_specs, callers};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +36,8 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
     let (from, renames): (RepoPath, Renames) = script.once("names", |context| renames(context, cwd, arguments))?;
     script
         .land("move", |context| Mover { context, from: &from, renames: &renames }.changeset()?.into_landing(&from))?;
-    let mentions: Vec<RepoPath> = script.once("mentions", |context| importers(context, &from))?;
+    let mentions: Vec<RepoPath> =
+        script.once("mentions", |context| importers(context, &Move { from: &from, to: &renames[&from] }))?;
     let mut lines: Vec<String> = renames.iter().map(|(old, new)| format!("Moved {old} to {new}")).collect();
     lines.extend((!mentions.is_empty()).then(|| format!("These may still import the old name: {}", listed(mentions))));
     Ok(lines.join("\n"))
@@ -49,6 +52,7 @@ fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments
     let spec =
         spec.with_context(|| format!("no spec manages {from}; name the file itself, or move it with `git mv`"))?;
     Subject::for_path(context, &spec.path)?;
+    require_usable(context, &from, &to)?;
     if let Some((run, _)) = busy_specs(context).into_iter().find(|(_, busy)| *busy == spec.path) {
         bail!("run {run} is still working on {from}");
     }
@@ -220,29 +224,42 @@ impl<'a> Mover<'a> {
     }
 }
 
-/// Programs with an import line that holds the old file's stem.
-fn importers(context: &Context<'_>, old: &RepoPath) -> Result<Vec<RepoPath>> {
-    let imports_it = |line: &str| {
-        let is_import =
-            ["import", "require", "use ", "mod ", "include", "source "].iter().any(|word| line.contains(word));
-        let module = line
-            .trim()
-            .strip_prefix("from ")
-            .and_then(|rest| rest.split_once(" import"))
-            .map_or(line, |(module, _)| module);
-        is_import
-            && !line.contains(&format!(" as {}", old.stem()))
-            && overlap::mentions(module.rsplit("} from").next().unwrap_or(module), old.stem())
+/// The programs that may still import the old name.
+fn importers(context: &Context<'_>, moved: &Move<'_>) -> Result<Vec<RepoPath>> {
+    let (project, files) = (context.project, &context.survey()?.snapshot.listing.files);
+    let programs = files.iter().filter(|path| path.extension() == moved.from.extension() || names::is_program(path));
+    let name = callers::import_name(moved.from);
+    let is_missed = |path: &&RepoPath| {
+        read_text(project, path).is_some_and(|text| {
+            (text.contains(&name) || text.contains(moved.from.stem())) && moved.is_missed_in(project, path, &text)
+        })
     };
-    let programs = context
-        .survey()?
-        .snapshot
-        .listing
-        .files
-        .iter()
-        .filter(|path| path.extension() == old.extension() || names::is_program(path));
-    Ok(programs
-        .filter(|path| read_text(context.project, path).is_some_and(|text| text.lines().any(imports_it)))
-        .cloned()
-        .collect())
+    Ok(programs.filter(is_missed).cloned().collect())
+}
+
+/// A file must be able to go on being what it is: in its language, in git, and importable.
+fn require_usable(context: &Context<'_>, from: &RepoPath, to: &RepoPath) -> Result<()> {
+    let project = context.project;
+    ensure!(
+        names::is_same_language(from, to),
+        "{to} has another extension than {from}, and a move does not translate. Name the new file in the spec, and build it."
+    );
+    let excluded = walk::exclusions(project.root(), &context.config.exclude_patterns)?;
+    let mut folders = std::iter::successors(Some(to.parent()), |folder| (!folder.is_root()).then(|| folder.parent()));
+    ensure!(
+        !Git(project.root()).ignores(to.as_str())
+            && !excluded.matched_path_or_any_parents(to, false).is_ignore()
+            && !folders.any(|folder| walk::is_never_scanned(&folder))
+            && !context.survey()?.snapshot.escapes(to),
+        "git or unslop ignores {to}, so the file would no longer be managed there"
+    );
+    if from.extension() == "py" {
+        let stems = [from, to].map(|path| !path.stem().contains('.') && python_imports::is_importable(path.stem()));
+        let modules = [from, to].map(|path| python_imports::is_importable(&python_module(project, path)));
+        ensure!(
+            stems != [true, false] && modules != [true, false],
+            "Python could not import {to}; use only letters, digits and `_` in its name and folders, and no keyword"
+        );
+    }
+    Ok(())
 }

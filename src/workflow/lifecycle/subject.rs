@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::freshness::State;
 use crate::header::{self, hash};
 use crate::project::text::{self, listed};
-use crate::project::{self, RepoPath, files};
+use crate::project::{self, Project, RepoPath, files};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::{Editor, differ_only_in_bookkeeping, edited};
 use crate::spec::{Approval, names};
 use crate::workflow::changeset::Changeset;
+use crate::workflow::facts;
 use crate::workflow::generate::Amendment;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,8 +124,8 @@ impl Subject {
         String::from_utf8_lossy(&text::normalise(self.found.as_deref().unwrap_or_default().as_bytes())).into_owned()
     }
 
-    pub fn hash(&self) -> Option<String> {
-        self.found.as_ref().map(|text| hash::exact(text.as_bytes()))
+    pub fn is_unchanged(&self, project: &Project) -> bool {
+        facts::still_reads(project, &self.spec, self.found.as_deref())
     }
 
     /// The targets that exist.
@@ -166,7 +167,7 @@ impl Subject {
     pub fn amendment(&self, text: &str) -> Amendment {
         Amendment {
             spec: self.spec.clone(),
-            replaces: self.hash(),
+            replaces: self.found.clone(),
             text: self.saved(text),
             dependents: if self.asks_the_same(text) { Vec::new() } else { self.dependents.clone() },
             requests: Vec::new(),
@@ -174,9 +175,18 @@ impl Subject {
         }
     }
 
+    /// Writes a text that the person has approved, unless they have changed the spec meanwhile.
+    pub fn write_alone(&self, changeset: &mut Changeset<'_>, text: &str) -> Result<()> {
+        if !self.is_unchanged(changeset.project()) {
+            bail!(self.amendment(text).outrun(changeset.project())?);
+        }
+        changeset.set(&self.spec, Some(self.saved(text)));
+        Ok(())
+    }
+
     /// Writes the spec and flags its dependents. Gives a remark on those.
     pub fn write(&self, changeset: &mut Changeset<'_>, text: &str) -> Result<Option<String>> {
-        changeset.replace(&self.spec, Some(self.saved(text)), self.hash());
+        self.write_alone(changeset, text)?;
         self.amendment(text).accompany(changeset, text)
     }
 

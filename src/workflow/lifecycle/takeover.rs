@@ -2,21 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::interview::Commission;
 use super::subject::{Code, MAX_SUBJECTS, Subject};
-use super::{distill, weed};
-use crate::freshness::State;
-use crate::policy::Kind;
+use super::{distill, intake, weed};
 use crate::project::config::Preflight;
 use crate::project::text::listed;
 use crate::project::{CONFIG_FILE, RepoPath};
 use crate::run::script::{Flow, Script};
 use crate::run::{Checkpoint, Context};
 use crate::spec::edit::{Editor, edited};
-use crate::spec::{Approval, graph, names};
+use crate::spec::{Approval, graph};
 use crate::syntax::Symbols;
 use crate::workflow::generate::{self, Amendment};
 use crate::workflow::{summary, verify};
@@ -83,7 +81,7 @@ fn candidates(context: &Context<'_>, cwd: &Path, arguments: &Arguments) -> Resul
     }
     let mut candidates: Vec<Candidate> = Vec::new();
     for typed in &arguments.paths {
-        for path in files_at(context, cwd, typed)? {
+        for path in intake::files_at(context, cwd, typed)? {
             let subject = Subject::for_path(context, &path)?;
             if candidates.iter().all(|known| known.subject.spec != subject.spec) {
                 ensure!(
@@ -98,32 +96,6 @@ fn candidates(context: &Context<'_>, cwd: &Path, arguments: &Arguments) -> Resul
         }
     }
     Ok(candidates)
-}
-
-/// The file itself, or the programs that people wrote in a folder or under a glob, less their tests.
-fn files_at(context: &Context<'_>, cwd: &Path, typed: &Path) -> Result<Vec<RepoPath>> {
-    let survey = context.survey()?;
-    let path = survey.typed_path(cwd, typed)?;
-    if context.project.path(&path).is_file() {
-        return Ok(vec![path]);
-    }
-    let glob = globset::GlobBuilder::new(path.as_str()).literal_separator(true).build()?.compile_matcher();
-    let is_peoples = |file: &&RepoPath| {
-        survey.finding(file).is_none_or(|row| row.state == State::Unmanaged)
-            && survey.snapshot.read(file.as_str()).is_ok_and(|text| !text.trim_ascii().is_empty())
-    };
-    let is_meant = |file: &&RepoPath| (file.is_within(path.as_str()) && names::is_program(file)) || glob.is_match(file);
-    let found = survey
-        .snapshot
-        .listing
-        .files
-        .iter()
-        .filter(|file| Kind::of(file) == Kind::Source)
-        .filter(is_meant)
-        .filter(is_peoples);
-    Some(found.cloned().collect::<Vec<_>>())
-        .filter(|found| !found.is_empty())
-        .with_context(|| format!("there is no unmanaged code at {}", typed.display()))
 }
 
 fn too_large(Code { path, text, .. }: &Code, limits: &Preflight) -> Result<Option<String>> {
@@ -229,7 +201,7 @@ fn rebuild(script: &mut Script<'_>, approved: &[(&Candidate, String)], arguments
     })?;
     let amendment =
         |(candidate, text): &(&Candidate, String)| Amendment { takes_over: true, ..candidate.subject.amendment(text) };
-    let built = generate::build(script, &approved.iter().map(amendment).collect::<Vec<_>>(), &[])?;
+    let built = generate::build(script, &approved.iter().map(amendment).collect::<Vec<_>>())?;
     let specs: Vec<PathBuf> = approved.iter().map(|(candidate, _)| candidate.subject.spec.as_str().into()).collect();
 
     let is_on: bool = script.once("adversarial", |context| Ok(context.config.adversarial))?;

@@ -9,7 +9,7 @@ use crate::project::RepoPath;
 use crate::project::text::listed;
 use crate::run::Context;
 use crate::spec::edit::{Editor, edited};
-use crate::workflow::overlap;
+use crate::workflow::{callers, overlap};
 
 pub const SPEC_FORMAT: &str = "Markdown, with separate concerns under separate `## ` headings. Its YAML frontmatter may hold `intent` \
     (one sentence), `depends-on` (paths of specs, from the project's root), `non-goals` (a list), and `rejected` (a list of `title` and \
@@ -33,6 +33,16 @@ pub fn spec(
     drafts.insert(subject.spec.clone(), Some(text.clone()));
     let mut faults = in_project(context, drafts, std::slice::from_ref(subject))?;
     faults.extend(copied_code(&text, code));
+    let named = callers::identifiers(&text);
+    for Code { path, text: source, .. } in code {
+        let mut used = callers::names_in_use(context, path, source)?;
+        used.retain(|name, _| !named.contains(name.as_str()));
+        let uses = used.iter().map(|(name, user)| format!("`{name}` (in {user})"));
+        faults.extend(
+            (!used.is_empty())
+                .then(|| format!("It must describe these names of {path}, which other files use: {}.", listed(uses))),
+        );
+    }
     Ok(if faults.is_empty() { Ok(text) } else { Err(faults.join("\n")) })
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proposal::{self, Proposal};
 use super::subject::{Code, Subject};
-use super::{change, vetting};
+use super::{change, soundness, vetting};
 use crate::freshness::{Finding, State, stamping};
 use crate::header::{self, Product, hash};
 use crate::policy::Role;
@@ -18,7 +18,8 @@ use crate::run::{Checkpoint, Context, FileKind, Order};
 use crate::spec::front::Parts;
 use crate::workflow::changeset::Changeset;
 use crate::workflow::facts::{self, loose, read_text};
-use crate::workflow::{generate, overlap, summary};
+use crate::workflow::generate::{self, Request};
+use crate::workflow::{overlap, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,6 +41,8 @@ struct Patient {
     is_edited: bool,
     /// The hand edits as diffs, where git has the stamped version.
     edits: String,
+    /// Why they cannot be kept, whatever they do.
+    fault: Option<String>,
 }
 
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
@@ -48,7 +51,7 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
 }
 
 pub fn examine(script: &mut Script<'_>, cwd: &Path, paths: &[PathBuf], takes_all: bool) -> Flow<String> {
-    let patients: Vec<Patient> = script.once("files", |context| patients(context, cwd, paths, takes_all))?;
+    let patients: Vec<Patient> = script.slowly("files", |context| patients(context, cwd, paths, takes_all))?;
     if patients.is_empty() {
         let hint = if paths.is_empty() && !takes_all {
             "No file was edited by hand. --all compares every file with its spec."
@@ -59,12 +62,10 @@ pub fn examine(script: &mut Script<'_>, cwd: &Path, paths: &[PathBuf], takes_all
     }
     let mut outrun_tests = Vec::new();
     let results = script.each("spec", &patients, |script, patient| patient.treat(script, &mut outrun_tests))?;
-    let treated = summary::of_each(patients.iter().map(|patient| listed(&patient.subject.targets)), results)?;
-    if outrun_tests.is_empty() {
-        Ok(treated)
-    } else {
-        summary::after(&treated, generate::build(script, &[], &outrun_tests))
-    }
+    let has_failed = results.iter().any(Result::is_err);
+    let treated = summary::lines(patients.iter().map(|patient| listed(&patient.subject.targets)), results);
+    let tested = (!outrun_tests.is_empty()).then(|| generate::write_tests(script, &Request::for_tests(&outrun_tests)));
+    summary::failed_if(has_failed, summary::after(&treated, tested.unwrap_or(Ok(String::new())))?)
 }
 
 fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: bool) -> Result<Vec<Patient>> {
@@ -85,9 +86,14 @@ fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: boo
         let edits = built(index)
             .filter(|file| file.edited)
             .filter_map(|file| stamping::diff_since_stamp(context.project, &file.path));
-        Ok(Patient { subject, code, is_edited, edits: edits.collect() })
+        Ok(Patient { subject, code, is_edited, edits: edits.collect(), fault: None })
     };
-    indices.iter().zip(Subject::together(context, indices.clone())?).map(patient).collect()
+    let mut patients =
+        indices.iter().zip(Subject::together(context, indices.clone())?).map(patient).collect::<Result<Vec<_>>>()?;
+    let edited: Vec<&RepoPath> = patients.iter().filter(|one| one.is_edited).map(|one| &one.subject.spec).collect();
+    let faults = soundness::faults(context, &edited)?;
+    patients.iter_mut().filter(|one| one.is_edited).zip(faults).for_each(|(patient, fault)| patient.fault = fault);
+    Ok(patients)
 }
 
 impl Patient {
@@ -112,6 +118,9 @@ impl Patient {
 
     /// Adds its spec to `outrun_tests` if the tests have to catch up with it.
     fn treat(&self, script: &mut Script<'_>, outrun_tests: &mut Vec<RepoPath>) -> Flow<String> {
+        if let Some(fault) = &self.fault {
+            return Err(Halt::Failed(fault.clone()));
+        }
         let (path, spec) = (&self.subject.spec, self.subject.text());
         let findings: Vec<Proposal> = script.agent(
             "findings",
@@ -178,6 +187,7 @@ impl Patient {
     }
 
     fn keeps_harmless_edit(&self, script: &mut Script<'_>) -> Flow<bool> {
+        script.once("same behaviour", |context| soundness::require_same_behaviour(context, &self.subject.spec))?;
         let files = listed(&self.subject.targets);
         let question = format!(
             "The hand edit of {files} changes no behaviour that was found. Keep it?\n{}",

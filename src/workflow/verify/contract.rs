@@ -18,6 +18,24 @@ fn handed_in(ticket: &Ticket) -> Result<String, String> {
     if faults.is_empty() { Ok(text) } else { Err(faults.join("\n")) }
 }
 
+/// An entry of the old value that the new one has dropped or changed. Only a text outside a list may grow.
+fn first_loss(old: &yaml::Value, new: &yaml::Value) -> Option<String> {
+    let items = |value: &yaml::Value| value.as_sequence().map_or_else(|| vec![value.clone()], Vec::clone);
+    match old {
+        yaml::Value::Mapping(entries) => entries.iter().find_map(|(key, old)| {
+            first_loss(old, new.get(key).unwrap_or(&yaml::Value::Null))
+                .map(|lost| format!("{}: {lost}", yaml::prose(key)))
+        }),
+        yaml::Value::Sequence(entries) => {
+            let kept = items(new);
+            let is_kept = |old: &yaml::Value| kept.iter().any(|new| new == old || yaml::prose(new) == yaml::prose(old));
+            entries.iter().find(|old| !is_kept(old)).map(yaml::prose)
+        }
+        yaml::Value::String(_) => Some(yaml::prose(old)).filter(|old| !yaml::prose(new).contains(old)),
+        _ => (!old.is_null() && old != new).then(|| yaml::prose(old)),
+    }
+}
+
 /// A behaviour file from the spec alone.
 pub fn project(script: &mut Script<'_>, specimen: &Specimen) -> Flow<String> {
     let subject = &specimen.subject;
@@ -75,7 +93,13 @@ pub fn enrich(
         Ok(Order::new(Role::Architect, &context.config.models.architect, task).about(&specimen.path, inputs, outputs))
     };
     let (text, declined): (String, Vec<String>) = script.agent("gaps", order, |_, ticket| {
-        Ok(handed_in(ticket).and_then(|text| Ok((text, ticket.optional_list(FileKind::Report, "declined")?))))
+        Ok(handed_in(ticket).and_then(|text| {
+            let [old, new] = [&*behaviour, &text].map(|text| yaml::parse::<yaml::Value>("", text).unwrap_or_default());
+            match first_loss(&old, &new) {
+                Some(lost) => Err(format!("Only add to the behaviour file. Put this back as it was: {lost}")),
+                None => Ok((text, ticket.optional_list(FileKind::Report, "declined")?)),
+            }
+        }))
     })?;
     *behaviour = text;
     let mut number = 0;

@@ -14,7 +14,7 @@ use crate::project::text::{counted, listed};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::workflow::changeset::Changeset;
-use crate::workflow::generate::{self, Plan, Request};
+use crate::workflow::generate::{self, Request};
 use crate::workflow::lifecycle::interview::{Commission, Purpose};
 use crate::workflow::summary;
 
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Show the plan and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Pass over files that are gone or no longer fresh
+    #[arg(long, hide = true)]
+    after_build: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -39,7 +42,7 @@ enum Phase {
     Mason,
     /// Measure, as `verify` does
     Saboteur,
-    /// Measure and strengthen the tests that there are; files that are not fresh are passed over
+    /// Measure and strengthen the tests that there are
     Converge,
 }
 
@@ -47,13 +50,13 @@ const HARDENING: &str = "Tests written from this spec let wrong code through. Th
     they miss. Add explicit rules, with concrete examples, that decide each case which is intended. Add no feature.";
 
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
-    let Arguments { paths, phase, dry_run } = arguments;
+    let Arguments { paths, phase, dry_run, after_build } = arguments;
     if *phase == Some(Phase::Saboteur) && !dry_run {
         return super::play(script, cwd, &super::Arguments { paths: paths.clone() });
     }
-    let specimens: Vec<Specimen> = script.once("files", |context| match phase {
-        Some(Phase::Converge) => Ok(still_fresh(context, cwd, paths)),
-        _ => Specimen::all(context, cwd, paths)
+    let specimens: Vec<Specimen> = script.once("files", |context| match after_build {
+        true => Ok(still_fresh(context, cwd, paths)),
+        false => Specimen::all(context, cwd, paths)
             .and_then(|all| all.iter().try_for_each(|one| one.require_fresh(context)).map(|()| all)),
     })?;
     if specimens.is_empty() {
@@ -73,8 +76,7 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
         ));
     }
     let request = Request::for_new_tests(untested.iter().copied());
-    let written = (!untested.is_empty())
-        .then(|| script.nest("tests", |context| Plan::make(context, context.project.root(), &request, &[])));
+    let written = (!untested.is_empty()).then(|| generate::write_tests(script, &request));
     let written = written.transpose()?.unwrap_or_default();
     match phase {
         Some(Phase::Mason) => Ok(written),
@@ -103,10 +105,10 @@ pub fn converge(script: &mut Script<'_>, specimen: &Specimen) -> Flow<String> {
     let (rounds, least_gain): (u32, f64) = script
         .once("limits", |context| Ok((context.config.adversarial_max_iterations, context.config.entropy_threshold)))?;
     let mut measurement = measuring::measure(script, specimen, None)?;
-    let mut growth = (!measurement.is_strong()).then(|| Growth::start(script, specimen)).transpose()?;
+    let mut growth = measurement.wants_tests().then(|| Growth::start(script, specimen)).transpose()?;
     let mut rates = vec![measurement.rate()];
     for round in 1..=rounds {
-        let Some(growth) = growth.as_mut().filter(|_| !measurement.is_strong()) else { break };
+        let Some(growth) = growth.as_mut().filter(|_| measurement.wants_tests()) else { break };
         let (script, before) = (&mut script.within(format_args!("round {round}")), measurement.rate());
         if round > 1 {
             saboteur::reconsider(script, specimen, &mut measurement.findings)?;
@@ -124,7 +126,7 @@ pub fn converge(script: &mut Script<'_>, specimen: &Specimen) -> Flow<String> {
     let rates = rates.into_iter().map(percent).collect::<Vec<_>>().join(", then ");
     let history =
         growth.map(|growth| format!("{} added ({rates}); ", counted(growth.added, "test"))).unwrap_or_default();
-    if measurement.is_strong() {
+    if !measurement.wants_tests() {
         return summary::failed_if(!measurement.passes(), history + &measurement.describe(specimen));
     }
     let survivors = history + &measurement.describe(specimen);
@@ -174,7 +176,7 @@ fn harden(script: &mut Script<'_>, specimen: &Specimen, measurement: &Measuremen
     let Some(text) = commission.negotiate(script)? else {
         return summary::failed_if(true, "You rejected hardening the spec.".to_owned());
     };
-    generate::build(script, &[subject.amendment(&text)], &[])?;
+    generate::build(script, &[subject.amendment(&text)])?;
     let rebuilt: Specimen = script.once("rebuilt", |context| specimen.renewed(context))?;
     let measurement = measuring::measure(script, &rebuilt, None)?;
     save(script, &rebuilt, &measurement, None)?;

@@ -68,7 +68,7 @@ pub fn cover(script: &mut Script<'_>, specimen: &Specimen, budget: Option<usize>
         let mut changeset = Changeset::committed(context, &format!("Cover {}", specimen.path), "");
         if spec != subject.text() {
             spec = subject.with_accepted(&spec, "cover")?;
-            changeset.replace(&subject.spec, Some(subject.saved(&spec)), subject.hash());
+            subject.write_alone(&mut changeset, &spec)?;
             subject.carry_stamps(context, &mut changeset, &spec)?;
         }
         growth.as_ref().map(|growth| growth.write(context, &mut changeset, specimen, &spec)).transpose()?;

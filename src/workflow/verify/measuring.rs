@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::saboteur::{self, Findings, Judged};
 use super::specimen::Specimen;
+use super::witnesses::{self, Hearing, Witness};
 use crate::freshness::verification::{self, Class, Record, Status, Survivor};
 use crate::header::hash;
 use crate::mutation::{self, Mutant, Obstacle, Shard, Tally, Verdict};
@@ -26,6 +27,9 @@ pub struct Measurement {
     tally: Tally,
     /// Mutants for which `verification_timeout` left no time.
     unrun: usize,
+    /// `--budget` made the sample smaller than the project's own, so its rate proves nothing.
+    is_partial: bool,
+    witnesses: Vec<Witness>,
     pub findings: Findings,
 }
 
@@ -66,14 +70,16 @@ pub fn run(
 }
 
 pub fn measure(script: &mut Script<'_>, specimen: &Specimen, budget: Option<usize>) -> Flow<Measurement> {
-    let (made, budget): (Option<Vec<Mutant>>, usize) = script.once("mutants", |context| {
-        let budget = budget.unwrap_or(context.config.mutation_budget as usize);
-        let all = mutation::mutants(&specimen.path, &specimen.text, specimen.tail);
-        Ok((all.map(|all| mutation::sample(all, budget, Shard::WHOLE)), budget))
+    let (made, budget, is_partial): (Option<Vec<Mutant>>, usize, bool) = script.once("mutants", |context| {
+        let usual = context.config.mutation_budget as usize;
+        let (all, budget) = (mutation::mutants(&specimen.path, &specimen.text, specimen.tail), budget.unwrap_or(usual));
+        let is_partial =
+            budget != 0 && (usual == 0 || budget < usual) && all.as_ref().is_none_or(|all| budget < all.len());
+        Ok((all.map(|all| mutation::sample(all, budget, Shard::WHOLE)), budget, is_partial))
     })?;
     let mutants = made.map_or_else(|| saboteur::propose(script, specimen, budget), Ok)?;
-    let verdicts: Vec<Option<Verdict>> = script.slowly("verdicts", |context| {
-        run(context, specimen, &Contents::default(), &mutants)?.map_err(|obstacle| {
+    let (verdicts, witnesses): Hearing = script.slowly("verdicts", |context| {
+        witnesses::hear(context, specimen, &mutants)?.map_err(|obstacle| {
             let output =
                 if let Obstacle::RedBaseline(output) = &obstacle { checks::quoted(output) } else { String::new() };
             anyhow!("{}", format!("it cannot be measured: {obstacle}.\n{output}").trim_end())
@@ -82,7 +88,7 @@ pub fn measure(script: &mut Script<'_>, specimen: &Specimen, budget: Option<usiz
     let survivors = mutants.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Some(Verdict::Survived));
     let findings = saboteur::judge(script, specimen, &survivors.map(|(mutant, _)| mutant.clone()).collect::<Vec<_>>())?;
     let tally = Tally::of(verdicts.into_iter().flatten());
-    Ok(Measurement { unrun: mutants.len() - tally.total, tally, findings })
+    Ok(Measurement { unrun: mutants.len() - tally.total, is_partial, witnesses, tally, findings })
 }
 
 impl Measurement {
@@ -95,16 +101,18 @@ impl Measurement {
         self.findings.survivors.len() - self.open().count()
     }
 
+    /// Tests that caught nothing earn nothing, whatever is said of the survivors.
     pub fn rate(&self) -> f64 {
-        self.tally.kill_rate(self.equivalent()).unwrap_or(1.0)
+        self.tally.kill_rate(self.equivalent()).unwrap_or(if self.equivalent() == 0 { 1.0 } else { 0.0 })
     }
 
-    pub fn is_strong(&self) -> bool {
-        self.rate() >= THRESHOLD
+    /// Whether the rate is short, and a test could raise it.
+    pub fn wants_tests(&self) -> bool {
+        self.rate() < THRESHOLD && self.open().next().is_some()
     }
 
     pub fn passes(&self) -> bool {
-        self.is_strong() && self.findings.violations.is_empty()
+        self.rate() >= THRESHOLD && self.findings.violations.is_empty()
     }
 
     /// New tests were seen to catch these survivors.
@@ -123,6 +131,7 @@ impl Measurement {
             class: *class,
             description: reason.clone(),
         };
+        let survey = context.survey()?;
         let written = |path| changeset.written(path).map(|text| verification::hash_of(path, text.as_bytes()));
         let suite = written(&specimen.suite.path).map(|hash| (specimen.suite.path.clone(), hash));
         let record = Record {
@@ -132,7 +141,12 @@ impl Measurement {
             status: if self.passes() { Status::Pass } else { Status::Fail },
             source_hash: verification::hash_of(&specimen.path, specimen.text.as_bytes()),
             spec_hash: written(&specimen.subject.spec).unwrap_or_else(|| hash::of(specimen.subject.text().as_bytes())),
-            tests_hashes: specimen.tests.iter().cloned().chain(suite).collect(),
+            tests_hashes: self
+                .witnesses
+                .iter()
+                .map(|one| (one.path.clone(), one.hash(survey)))
+                .chain(suite.clone())
+                .collect(),
             mutants_total: self.tally.total - self.tally.unviable,
             mutants_killed: self.tally.caught(),
             mutants_survived: self.open().count(),
@@ -143,20 +157,29 @@ impl Measurement {
             constitutional_violations: self.findings.violations.clone(),
             edge_case_findings: self.findings.edge_cases.clone(),
         };
-        // What was measured for the spec's other files still holds, since their tests have only been added to.
-        let (snapshot, is_extended) = (&context.survey()?.snapshot, changeset.written(&specimen.suite.path).is_some());
-        let others = specimen.subject.targets.iter().filter(|target| is_extended && **target != specimen.path);
-        let mut records: Vec<Record> = others.filter_map(|target| Record::current(snapshot, target)).collect();
-        for other in &mut records {
-            other.spec_hash.clone_from(&record.spec_hash);
-            other.tests_hashes.extend(record.tests_hashes.clone());
+        // What was measured before still holds, since the tests have only been added to.
+        if let Some((tests, hash)) = suite {
+            let measured = survey.findings.iter().filter(|file| file.verification.is_some());
+            for mut other in measured.filter_map(|file| Record::current(&survey.snapshot, &file.path)) {
+                let is_sibling = other.spec_path == record.spec_path;
+                if is_sibling {
+                    other.spec_hash.clone_from(&record.spec_hash);
+                }
+                if is_sibling || other.tests_hashes.contains_key(&tests) {
+                    other.tests_hashes.insert(tests.clone(), hash.clone());
+                    changeset.set_record(&other)?;
+                }
+            }
         }
-        records.iter().chain([&record]).try_for_each(|record| changeset.set_record(record))
+        if self.is_partial { Ok(()) } else { changeset.set_record(&record) }
     }
 
     pub fn describe(&self, specimen: &Specimen) -> String {
         let (caught, open) = (self.tally.caught(), self.open().count());
         let mut lines = vec![match caught + open {
+            0 if self.equivalent() > 0 => {
+                "kill rate 0%: the tests caught no mutant, and all were called equivalent.".to_owned()
+            }
             0 => "no mutant counts, so there is no kill rate to fall short.".to_owned(),
             counted => format!(
                 "kill rate {} ({caught} of {counted}); {} is needed.",
@@ -167,6 +190,9 @@ impl Measurement {
         lines.extend(
             (self.unrun > 0)
                 .then(|| format!("{} did not run within `verification_timeout`.", counted(self.unrun, "mutant"))),
+        );
+        lines.extend(
+            self.is_partial.then(|| "It is not recorded, since `--budget` is below `mutation_budget`.".to_owned()),
         );
         let short = |code: &str| flat(code).chars().take(80).collect::<String>();
         for Judged { mutant, class, reason, .. } in self.findings.survivors.iter().take(SHOWN_SURVIVORS) {

@@ -7,12 +7,15 @@ mod measuring;
 mod saboteur;
 mod specimen;
 mod strengthening;
+mod witnesses;
 
 use std::path::{Path, PathBuf};
 
 use super::changeset::Changeset;
 use super::summary;
+use crate::project::text::listed;
 use crate::run::script::{Flow, Halt, Script};
+use crate::run::{Contents, checks};
 use specimen::Specimen;
 
 #[derive(clap::Args)]
@@ -62,6 +65,16 @@ fn by_spec(
 
 /// For code that has just been taken over. Tests that people wrote are only added to; Mason's must reach the threshold.
 pub fn after_takeover(script: &mut Script<'_>, specs: &[PathBuf], is_strict: bool) -> Flow<String> {
+    let old_failures: Vec<String> = script.once(&Script::each_run("failures"), |context| {
+        Ok(checks::baseline(context, &Contents::default())?.failed.into_iter().collect())
+    })?;
+    if !old_failures.is_empty() {
+        let note = format!(
+            "No kill rate was measured, since these tests failed before and still do: {}.",
+            listed(old_failures)
+        );
+        return summary::failed_if(is_strict, note);
+    }
     let specimens: Vec<Specimen> =
         script.once("files", |context| Ok(converge::still_fresh(context, context.project.root(), specs)))?;
     by_spec(script, &specimens, |script, specimen| match is_strict || specimen.suite.text.is_some() {

@@ -77,7 +77,7 @@ fn order(
         in_tree(FileKind::Source, &specimen.path, "The code."),
         facts::spec_document(&specimen.subject.spec, &specimen.subject.text()),
     ];
-    inputs.extend(specimen.tests.iter().map(|(tests, _)| in_tree(FileKind::Tests, tests, "Its tests.")));
+    inputs.extend(specimen.tests.iter().map(|tests| in_tree(FileKind::Tests, tests, "Its tests.")));
     inputs.extend(extra);
     let order =
         Order::new(Role::Saboteur, &context.config.models.saboteur, task).about(&specimen.path, inputs, vec![output]);

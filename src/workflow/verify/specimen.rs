@@ -24,8 +24,8 @@ pub struct Specimen {
     pub text: String,
     /// The length of its protected tail.
     pub tail: usize,
-    /// The tests that exist for it, with the hash of each.
-    pub tests: Vec<(RepoPath, String)>,
+    /// The tests that exist for it.
+    pub tests: Vec<RepoPath>,
     pub suite: Appendable,
     pub behaviour: Appendable,
 }
@@ -82,16 +82,13 @@ impl Specimen {
             generate::choose_tests(context, spec, true)?.into_iter().filter(|(_, subjects)| subjects.contains(path));
         let chosen: Vec<RepoPath> = chosen.map(|(tests, _)| tests).collect();
         let is_masons = |tests: &&RepoPath| !survey.snapshot.has(tests) || survey.finding(tests).is_some();
-        let hashed = |tests: &RepoPath| {
-            Some((tests.clone(), verification::hash_of(tests, &survey.snapshot.read(tests.as_str()).ok()?)))
-        };
         let Target { text, tail } = Target::read(context, path)?;
         Ok(Self {
             subject: subject.clone(),
             path: path.clone(),
             text,
             tail,
-            tests: chosen.iter().filter_map(hashed).collect(),
+            tests: chosen.iter().filter(|tests| survey.snapshot.has(tests)).cloned().collect(),
             suite: Appendable::at(
                 context,
                 chosen.iter().find(is_masons).context("there is no place for its tests")?.clone(),

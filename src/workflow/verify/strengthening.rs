@@ -107,10 +107,20 @@ impl Growth {
             format!("How `{path}` starts: its imports and any package line, and no test. Write them for that place.");
         outputs
             .extend(is_new.then(|| loose(FileKind::Preamble, &format!("preamble.{}", path.extension()), about, None)));
+        let assembly = if is_new {
+            format!(
+                "`{path}` does not exist yet. It will be made of your preamble and then each of your tests, so put the imports in the \
+                 preamble alone, and give each test a name of its own."
+            )
+        } else {
+            format!(
+                "Each of your files is appended to your tests so far, so write only the new test, under a name that is not taken, and \
+                 repeat no import that is there already. The whole will be `{path}`."
+            )
+        };
         let task = format!(
-            "Wrong code could pass the tests so far. Each file under \"Write\" names a case that they miss, and that counts as part of the \
-             behaviour file. Write one test in each. The code under test is:\n{}\n\n{} Each of your files is appended to `{path}`, so write \
-             only the new test, under a name that is not taken, and repeat no import that is there already.",
+            "Each test file under \"Write\" names a case that no test checks yet, and that counts as part of the behaviour file. \
+             Write one test in each. The code under test is:\n{}\n\n{} {assembly}",
             facts::target_line(context.project, &specimen.path),
             facts::runner_line(context),
         );

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Regrouping;
 use crate::policy::Role;
+use crate::project::RepoPath;
 use crate::project::text::listed;
 use crate::run::{Context, FileKind, Order, Ticket};
 use crate::spec::edit::Editor;
@@ -29,6 +30,12 @@ pub struct Placement {
 pub struct Drafts {
     pub texts: Vec<String>,
     pub placements: Vec<Placement>,
+    pub dropped_fields: Vec<String>,
+}
+
+/// The title of a heading that may be given with its marks.
+fn title_in(heading: &str) -> &str {
+    heading.trim().trim_matches('#').trim()
 }
 
 impl Regrouping {
@@ -58,7 +65,7 @@ impl Regrouping {
         outputs.push(loose(FileKind::Report, "placement.yaml", PLACEMENT_FORMAT, None));
         let task = format!(
             "{task}\n\nLose no rule, and keep the authors' words. Carry over every entry of `non-goals`, `protected-regions` and `blocked-by`, \
-             and each `depends-on` entry that does not name a spec being replaced. Each spec is {}",
+             and each `depends-on` entry that does not name a spec being replaced. Their other fields are carried over for you. Each spec is {}",
             vetting::SPEC_FORMAT
         );
         Order::new(Role::Architect, &context.config.models.architect, task).about(&self.new[0].spec, inputs, outputs)
@@ -67,10 +74,11 @@ impl Regrouping {
     pub(super) fn review(&self, context: &Context<'_>, ticket: &Ticket) -> Result<Result<Drafts, String>> {
         let handed = || {
             let files = self.new.iter().zip(ticket.outputs(FileKind::Spec));
-            let texts = files
+            let mut texts: Vec<String> = files
                 .map(|(new, file)| vetting::with_lineage(&new.spec, "", &file.required_text()?))
                 .collect::<Result<_, _>>()?;
-            Ok(Drafts { texts, placements: ticket.optional_list(FileKind::Report, "placement")? })
+            let dropped_fields = self.carry_fields(&mut texts).map_err(|error| format!("{error:#}"))?;
+            Ok(Drafts { texts, dropped_fields, placements: ticket.optional_list(FileKind::Report, "placement")? })
         };
         let drafts = match handed() {
             Ok(drafts) => drafts,
@@ -90,7 +98,10 @@ impl Regrouping {
         let parts = |text: &str| -> Result<Vec<(&str, String)>> {
             let editor = Editor::open("", text.as_bytes())?;
             let fields = editor.fields()?;
-            let titles = sections::split(editor.body()?).into_iter().map(|section| section.title);
+            let titles = sections::split(editor.body()?)
+                .into_iter()
+                .filter(|section| !section.content.is_empty())
+                .map(|section| section.title);
             let titles = titles
                 .filter(|title| !matches!(title.as_str(), "" | "Files" | "Changelog"))
                 .map(|title| ("section", title));
@@ -104,20 +115,28 @@ impl Regrouping {
         };
         let kept = drafts.texts.iter().map(|text| parts(text)).collect::<Result<Vec<_>>>()?.concat();
         let has = |kind: &str, name: &str| {
-            kept.iter()
-                .any(|(other, known)| *other == kind && known.eq_ignore_ascii_case(name.trim_start_matches(['#', ' '])))
+            // A marker or a symbol must be spelled as the code spells it.
+            let is_prose = matches!(kind, "section" | "non-goal");
+            let is_same =
+                |known: &str| if is_prose { known.eq_ignore_ascii_case(name) } else { known.trim() == name.trim() };
+            kept.iter().any(|(other, known)| *other == kind && is_same(known))
         };
         let is_placed = |title: &str| {
-            let mut entries = drafts
-                .placements
-                .iter()
-                .filter(|one| one.section.trim_start_matches(['#', ' ']).eq_ignore_ascii_case(title));
+            let mut entries = drafts.placements.iter().filter(|one| title_in(&one.section).eq_ignore_ascii_case(title));
             entries.any(|one| {
-                one.into.as_deref().is_some_and(|into| has("section", into))
+                one.into.as_deref().is_some_and(|into| has("section", title_in(into)))
                     || one.discarded.as_deref().is_some_and(|why| !why.trim().is_empty())
             })
         };
         let catalog = &context.survey()?.catalog;
+        let mut depended_on = Vec::new();
+        for (new, text) in self.new.iter().zip(&drafts.texts) {
+            for written in Editor::open("", text.as_bytes())?.fields()?.depends_on {
+                depended_on.extend(
+                    [RepoPath::default(), new.spec.parent()].iter().flat_map(|base| base.join_written(&written)),
+                );
+            }
+        }
         let mut faults = Vec::new();
         for old in &self.old {
             let lost = parts(&old.text())?
@@ -129,7 +148,7 @@ impl Regrouping {
             let dependencies =
                 catalog.spec_index(old.spec.as_str()).into_iter().flat_map(|index| &catalog.specs[index].dependencies);
             let outside = dependencies.map(|&index| &catalog.specs[index].path).filter(|path| !self.is_old(path));
-            let dropped = outside.filter(|path| drafts.texts.iter().all(|text| !text.contains(path.name())));
+            let dropped = outside.filter(|&path| !depended_on.contains(path));
             faults.extend(dropped.map(|path| format!("No new spec has {path} in `depends-on`.")));
         }
         Ok(faults)

@@ -10,15 +10,30 @@ use crate::project::{self, RepoPath, files};
 use crate::run::Context;
 use crate::run::landing::Landing;
 use crate::run::script::{Flow, Script};
-use crate::spec::Spec;
 use crate::spec::edit::edited;
 use crate::spec::front::Provenance;
+use crate::spec::{Spec, changes, names};
 use crate::workflow::changeset::Changeset;
-use crate::workflow::generate::behaviour_path;
+use crate::workflow::generate::{behaviour_path, keep_approved};
+use crate::workflow::{facts, overlap};
 
 impl Regrouping {
     fn heir_of(&self, target: &RepoPath) -> &RepoPath {
         &self.new.iter().find(|new| new.targets.contains(target)).unwrap_or(&self.new[0]).spec
+    }
+
+    /// The heir of the target that a text names, by the longest stem, or else of the old spec as a whole.
+    fn heir_named_in<'a>(&'a self, old: &'a Spec, text: &str) -> &'a RepoPath {
+        let words = |text: &str| overlap::flat(&text.replace('_', " "));
+        // A stem such as `a` is also a word of any sentence.
+        let is_telling = |stem: &str| stem.len() > 2 || !text.contains(' ');
+        let has_stem = |stem: &str| is_telling(stem) && words(text).contains(&words(stem));
+        let named = old.targets.iter().filter(|target| text.contains(target.name()) || has_stem(target.stem()));
+        match named.max_by_key(|target| (text.contains(target.name()), target.stem().len())) {
+            Some(target) => self.heir_of(target),
+            None if self.new.iter().any(|new| new.spec == old.path) => &old.path,
+            None => self.heir_of(&old.targets[0]),
+        }
     }
 
     pub(super) fn landing(
@@ -30,17 +45,22 @@ impl Regrouping {
         let (survey, time) = (context.survey()?, project::now());
         let (catalog, subject) = (&survey.catalog, listed(self.old.iter().map(|old| &old.spec)));
         let mut changeset = Changeset::committed(context, &format!("{} {subject}", direction.verb), "");
+        if let Some(changed) = self.old.iter().find(|old| !old.is_unchanged(context.project)) {
+            let kept = self.new.iter().zip(texts).map(|(new, text)| keep_approved(context.project, &new.spec, text));
+            let kept = kept.collect::<Result<Vec<_>>>()?.join(" ");
+            anyhow::bail!("{} was changed while the run was going, and nothing was replaced. {kept}", changed.spec);
+        }
         let mut sources = Vec::new();
         for old in &self.old {
-            changeset.replace(&old.spec, None, old.hash());
+            changeset.set(&old.spec, None);
             let shelf = RepoPath::new(direction.shelf)?;
             let is_free = |path: &RepoPath| changeset.read(path).is_err();
-            let names = [
+            let places = [
                 old.spec.name().to_owned(),
                 old.spec.as_str().replace('/', "--"),
                 format!("{}.{}", old.spec.name(), time.replace(':', "")),
             ];
-            if let Some(place) = names.iter().map(|name| shelf.child(name)).find(is_free) {
+            if let Some(place) = places.iter().map(|name| shelf.child(name)).find(is_free) {
                 changeset.replace(&place, old.found.clone(), None);
             }
             sources.push(Provenance {
@@ -82,16 +102,14 @@ impl Regrouping {
 
     /// Points an old spec's files, tests and concrete specs at the spec that takes them over.
     fn hand_over(&self, context: &Context<'_>, changeset: &mut Changeset<'_>, old: &Spec) -> Result<()> {
-        let (survey, first_heir) = (context.survey()?, self.heir_of(&old.targets[0]));
+        let survey = context.survey()?;
         for file in
             survey.findings_of(&old.path).filter(|file| file.generated.is_some() && file.state != State::Orphaned)
         {
             let heir = if file.kind == Product::Source {
                 self.heir_of(&file.path)
-            } else if self.new.iter().any(|new| new.spec == old.path) {
-                &old.path
             } else {
-                first_heir
+                self.heir_named_in(old, file.path.stem())
             };
             anyhow::ensure!(!file.edited, "{} was edited while the run was going", file.path);
             changeset.restamp(file, &file.path, &changeset.read(&file.path)?, |header| {
@@ -99,13 +117,32 @@ impl Regrouping {
             })?;
         }
         for concrete in survey.catalog.concretes_of(old) {
-            changeset.edit(&concrete.path, |editor| editor.set("source-spec", &serde_json::to_string(first_heir)?))?;
+            let heir = self.heir_named_in(old, concrete.path.name());
+            changeset.edit(&concrete.path, |editor| editor.set("source-spec", &serde_json::to_string(heir)?))?;
         }
+        self.forward_requests(changeset, old);
         let behaviour = behaviour_path(survey, old);
         if survey.snapshot.has(&behaviour) && self.new.iter().all(|new| new.spec != old.path) {
             changeset.set(&behaviour, None);
         }
         Ok(())
+    }
+
+    /// Changes that are recorded under a file's name are found under any spec. Those under the spec's name must follow.
+    fn forward_requests(&self, changeset: &mut Changeset<'_>, old: &Spec) {
+        let sidecar = |spec: &RepoPath| names::subject(spec).with_suffix(names::CHANGES);
+        let (own, is_a_files) = (sidecar(&old.path), old.targets.contains(&names::subject(&old.path)));
+        let Some(text) = facts::read_text(changeset.project(), &own).filter(|_| !is_a_files) else { return };
+        let mut moved = changes::requests(&text);
+        moved.retain(|request| *self.heir_named_in(old, request) != old.path);
+        for request in &moved {
+            let place = sidecar(self.heir_named_in(old, request));
+            let text = changes::with_entry(changeset.read(&place).ok().as_deref(), request);
+            changeset.set(&place, Some(text));
+        }
+        if !moved.is_empty() {
+            changeset.set(&own, changes::without(&text, &moved));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What `absorb` and `exude` share: the same files, under other specs.
 
+mod carrying;
 mod drafting;
 mod handover;
 
@@ -61,6 +62,7 @@ impl Regrouping {
             let dropped = drafts.placements.iter().filter_map(|one| {
                 Some(format!("\nDropped: {} ({})", flat(&one.section), flat(one.discarded.as_ref()?)))
             });
+            let dropped = dropped.chain(drafts.dropped_fields.iter().map(|field| format!("\nDropped: {field}")));
             let question =
                 format!("Replace {old_names} with {new_names}? No code is built yet.{}", dropped.collect::<String>());
             let files = self
