@@ -127,7 +127,7 @@ pub fn release(project: &Project, path: &RepoPath) -> Result<()> {
 }
 
 /// Taking such a header out could take code with it, or leave half a comment.
-fn require_sound_header(path: &RepoPath, found: &Located) -> Result<()> {
+pub fn require_sound_header(path: &RepoPath, found: &Located) -> Result<()> {
     ensure!(
         !found.is_damaged,
         "the header of {path} was split, wrapped, or shares a line with code; delete the header in an editor first"

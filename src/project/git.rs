@@ -1,6 +1,7 @@
 //! Running git.
 
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -59,6 +60,14 @@ impl Git<'_> {
     /// Whether git would refuse to add the path.
     pub fn ignores(&self, path: &str) -> bool {
         self.run(&["check-ignore", "--quiet", "--", &format!("./{path}")]).is_ok()
+    }
+
+    /// Stores text, and gives what `update-index --cacheinfo` needs to stage it with the working file's mode.
+    pub fn index_entry(&self, path: &RepoPath, text: &[u8]) -> Result<String> {
+        let is_executable = std::fs::metadata(self.0.join(path)).is_ok_and(|file| file.mode() & 0o100 != 0);
+        let prefix = Checkout::containing(self.0).map(|checkout| checkout.prefix(self.0)).unwrap_or_default();
+        let mode = if is_executable { "100755" } else { "100644" };
+        Ok(format!("{mode},{},{}", self.store(path, text)?, prefix.child(path.as_str()).as_str()))
     }
 
     /// Stores text as `git add` of that path would, and gives the object's id.

@@ -34,7 +34,9 @@ pub trait Workflow: Serialize + DeserializeOwned {
         Ok(None)
     }
 
-    fn reversed(&mut self) {}
+    fn reversed(&mut self, _: &Context<'_>) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Reversal {
@@ -229,7 +231,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
             }
             sentences.extend(notes);
         }
-        self.run.plan.reversed();
+        self.run.plan.reversed(&self.context)?;
         Ok(sentences.join(" "))
     }
 

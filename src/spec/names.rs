@@ -36,9 +36,8 @@ pub fn is_program(path: &RepoPath) -> bool {
     PROGRAMS.split(' ').any(|known| known == path.extension())
 }
 
-/// Whether one can import the other, or take its name.
 pub fn is_same_language(one: &RepoPath, other: &RepoPath) -> bool {
-    const FAMILIES: [&str; 5] = ["js jsx mjs cjs ts tsx mts cts", "yaml yml", "sh bash", "html htm", "cpp cc cxx"];
+    const FAMILIES: [&str; 6] = ["js jsx mjs cjs", "ts tsx mts cts", "yaml yml", "sh bash", "html htm", "cpp cc cxx"];
     let is_in = |family: &str, path: &RepoPath| family.split(' ').any(|known| known == path.extension());
     one.extension() == other.extension() || FAMILIES.iter().any(|family| is_in(family, one) && is_in(family, other))
 }

@@ -9,8 +9,10 @@ use super::facts::read_text;
 use crate::policy::Kind;
 use crate::project::RepoPath;
 use crate::run::Context;
-use crate::spec::names;
 use crate::syntax::{self, Symbols};
+
+/// JavaScript and TypeScript, which import each other.
+pub const SCRIPTS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
 fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
@@ -32,7 +34,10 @@ pub fn names_in_use(context: &Context<'_>, path: &RepoPath, text: &str) -> Resul
     let (mut used, symbols) = (BTreeMap::new(), Symbols::of(path.extension(), text).unwrap_or_default());
     let (offered, module) = (symbols.top_level(), import_name(path));
     let is_caller = |other: &&RepoPath| {
-        *other != path && names::is_same_language(path, other) && matches!(Kind::of(other), Kind::Source | Kind::Tests)
+        let are_scripts = [path, other].iter().all(|file| SCRIPTS.contains(&file.extension()));
+        *other != path
+            && (are_scripts || path.extension() == other.extension())
+            && matches!(Kind::of(other), Kind::Source | Kind::Tests)
     };
     for other in context.survey()?.snapshot.listing.files.iter().filter(|_| !offered.is_empty()).filter(is_caller) {
         let Some(code) = read_text(context.project, other) else { continue };

@@ -134,7 +134,9 @@ impl<'a> Changeset<'a> {
     ) -> Result<()> {
         let (project, catalog) = (self.project(), &self.context.survey()?.catalog);
         let found = stamping::locate(project, &file.path, saved.as_bytes());
-        let mut header = found.with_context(|| format!("{} has no stamp", file.path))?.header;
+        let found = found.with_context(|| format!("{} has no stamp", file.path))?;
+        stamping::require_sound_header(&file.path, &found)?;
+        let mut header = found.header;
         change(&mut header);
         let spec = catalog.spec_index(file.spec.as_str()).filter(|_| file.kind == Product::Source);
         let regions = spec.map(|index| catalog.regions(&catalog.specs[index])).unwrap_or_default();

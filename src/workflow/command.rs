@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use super::generate::Request;
 use super::lifecycle::{
@@ -75,9 +75,9 @@ pub enum Command {
 
 impl Command {
     pub fn parse(name: &str, arguments: &[String]) -> Result<Self, clap::Error> {
-        let mut command = Self::try_parse_from(
-            ["unslop-guard run start", name].into_iter().chain(arguments.iter().map(String::as_str)),
-        )?;
+        let parse = |words: Vec<&str>| Self::try_parse_from(["unslop-guard run start", name].into_iter().chain(words));
+        let mut command = parse(arguments.iter().map(String::as_str).collect())
+            .or_else(|error| with_request_last(name, arguments).and_then(|words| parse(words).ok()).ok_or(error))?;
         if let Self::Sync(request) = &mut command {
             request.is_sync = true;
         }
@@ -114,4 +114,18 @@ impl Command {
             Self::Move(arguments) => moving::play(script, cwd, arguments),
         }
     }
+}
+
+/// A request may speak of options, as in "add a --verbose flag". One that stands alone at either end is taken for a typo.
+fn with_request_last<'a>(name: &str, arguments: &'a [String]) -> Option<Vec<&'a str>> {
+    let all = Command::command();
+    let command =
+        all.find_subcommand(name).filter(|command| command.get_positionals().any(|one| one.get_id() == "request"))?;
+    let is_option = |word: &&str| {
+        command.get_arguments().filter_map(clap::Arg::get_long).any(|long| word.strip_prefix("--") == Some(long))
+    };
+    let (options, words): (Vec<&str>, Vec<&str>) = arguments.iter().map(String::as_str).partition(is_option);
+    let is_typo = |word: &&str| word.starts_with('-') && !word.contains(' ') && word.parse::<f64>().is_err();
+    let has_typo = words.iter().take(2).chain(words.last()).any(is_typo);
+    (!has_typo).then(|| [options, vec!["--"], words].concat())
 }

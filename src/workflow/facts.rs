@@ -3,13 +3,15 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::lifecycle::subject::Code;
 use crate::freshness::Survey;
 use crate::policy::Kind;
+use crate::project::git::Git;
 use crate::project::yaml::one_or_many;
-use crate::project::{PRINCIPLES_FILE, Project, RepoPath, SKILLS_DIR, files, home, text};
+use crate::project::{PRINCIPLES_FILE, Project, RepoPath, SKILLS_DIR, files, home, text, walk};
 use crate::run::{Context, Document, FileKind, Place};
 use crate::spec::Spec;
 use crate::spec::front::Parts;
@@ -27,6 +29,25 @@ pub fn still_reads(project: &Project, path: &RepoPath, found: Option<&str>) -> b
     };
     files::read_optional(&project.path(path))
         .is_ok_and(|now| now.as_deref().map(lines) == found.map(str::as_bytes).map(lines))
+}
+
+/// Refuses a place where a file would be neither checked nor committed.
+pub fn require_in_sight(context: &Context<'_>, path: &RepoPath) -> Result<()> {
+    let (root, snapshot) = (context.project.root(), &context.survey()?.snapshot);
+    let excluded = walk::exclusions(root, &context.config.exclude_patterns)?;
+    let mut folders = std::iter::successors(Some(path.parent()), |folder| (!folder.is_root()).then(|| folder.parent()));
+    let is_skipped = |folder: RepoPath| {
+        walk::is_never_scanned(&folder)
+            || snapshot.listing.nested.contains(&folder)
+            || snapshot.listing.symlinks.contains(&folder)
+    };
+    anyhow::ensure!(
+        !(folders.any(is_skipped)
+            || excluded.matched_path_or_any_parents(path, false).is_ignore()
+            || Git(root).ignores(path.as_str())),
+        "git or unslop ignores {path}, so nothing can be managed there"
+    );
+    Ok(())
 }
 
 pub fn loose(kind: FileKind, name: &str, about: impl Into<String>, text: Option<String>) -> Document {

@@ -166,7 +166,7 @@ pub fn answer(project: &Project, run: Option<&str>, option: &str, text: Option<&
 
 /// Works even when the config or the run's own state is damaged.
 pub fn abort(project: &Project, run: Option<&str>) -> Result<Report> {
-    let id = Summary::choose(project, run)?;
+    let id = resuming::successor(project, Summary::choose(project, run)?);
     let directive = match Engine::<State>::resume(project, &id, Config::load(project).unwrap_or_default()) {
         Ok(mut engine) => engine.abort()?,
         Err(_) => {

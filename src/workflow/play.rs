@@ -19,6 +19,9 @@ pub struct Play {
     arguments: Vec<String>,
     cwd: PathBuf,
     pub memory: Memory,
+    /// The failed runs whose work it goes on with.
+    #[serde(default)]
+    pub earlier_runs: Vec<String>,
     /// The files that it has landed.
     pub touched: BTreeMap<RepoPath, Touch>,
     /// Those of the landing under way, with their text if an abort must restore it.
@@ -28,7 +31,15 @@ pub struct Play {
 impl Play {
     pub fn new(command: &str, arguments: &[String], cwd: PathBuf) -> Self {
         let (command, arguments) = (command.to_owned(), arguments.to_vec());
-        Self { command, arguments, cwd, memory: Memory::default(), touched: BTreeMap::new(), landing: Vec::new() }
+        Self {
+            command,
+            arguments,
+            cwd,
+            memory: Memory::default(),
+            earlier_runs: Vec::new(),
+            touched: BTreeMap::new(),
+            landing: Vec::new(),
+        }
     }
 
     /// Whether it may rebuild code, and does not verify that itself.
@@ -52,6 +63,11 @@ impl Play {
 
     fn has_planned(&self) -> bool {
         self.touched.keys().any(|path| path.as_str() == super::ship::PRIOR_ART)
+    }
+
+    /// Whether it passes a verdict on files as they are, which is worth nothing once they have changed.
+    pub fn only_examines(&self) -> bool {
+        matches!(self.command.as_str(), "weed" | "verify" | "cover" | "adversarial")
     }
 
     /// Whether it has landed this file, and nobody has changed that since.
@@ -120,7 +136,8 @@ impl Workflow for Play {
         reversal::of(context, &self.touched)
     }
 
-    fn reversed(&mut self) {
-        (self.memory, self.touched) = Default::default();
+    fn reversed(&mut self, context: &Context<'_>) -> Result<()> {
+        self.memory = Memory::default();
+        reversal::restage(context.project, &std::mem::take(&mut self.touched))
     }
 }

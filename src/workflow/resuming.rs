@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::generate::Request;
-use super::lifecycle::subject::Subject;
+use super::lifecycle::subject::{Code, Subject};
 use super::state::State;
+use super::verify::Specimen;
 use crate::freshness::Survey;
 use crate::project::{Project, RepoPath};
+use crate::run::landing::current_hash;
+use crate::run::script::Memory;
 use crate::run::{Context, Outcome, Run, Summary};
 
 pub enum Resumption {
@@ -33,7 +36,7 @@ pub fn find(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Resu
     }
 
     let finished = Summary::finished(project).filter(|run| !run.is_sequel).filter_map(|run| load(&run));
-    let finished: Vec<Run<State>> = finished.filter(|run| wanted.is_in(&run.plan)).collect();
+    let mut finished: Vec<Run<State>> = finished.filter(|run| wanted.is_in(&run.plan)).collect();
     let has_failed = |run: &Run<State>| matches!(run.outcome, Some(Outcome::Failed(_)));
     let is_worth_it = |&age: &usize| {
         let (run, later) = (&finished[age], &finished[..age]);
@@ -48,7 +51,15 @@ pub fn find(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Resu
         let specs = left_to_build(&finished[age], &finished[..age], &wanted);
         return Ok(if specs.is_empty() { Resumption::Nothing } else { Resumption::Build(plan.retry(request, specs)) });
     }
-    Ok(finished.into_iter().nth(age).map_or(Resumption::Nothing, rewound))
+    let can_go_on = finished[age].was_aborted() || has_work_left(context, &finished[age], &finished[..age], &wanted);
+    let mut run = finished.swap_remove(age);
+    if let State::Script(play) = &mut run.plan
+        && play.only_examines()
+        && !can_go_on
+    {
+        play.memory = Memory::default();
+    }
+    Ok(rewound(run))
 }
 
 /// The open run that was started the same way. `goes_on` also takes one that has finished.
@@ -63,9 +74,19 @@ pub fn find_same(project: &Project, workflow: &str, arguments: &[String], goes_o
 
 fn rewound(mut run: Run<State>) -> Resumption {
     if let State::Script(play) = &mut run.plan {
-        play.memory.forget_unfinished();
+        play.prepare_retry();
+        play.earlier_runs.push(run.id.clone());
     }
     Resumption::Script(Box::new(run))
+}
+
+/// The run that has last taken up this one's work, or else this one.
+pub fn successor(project: &Project, id: String) -> String {
+    let goes_on = |run: &Summary| {
+        Run::<State>::load(project, &run.id)
+            .is_ok_and(|run| matches!(run.plan, State::Script(play) if play.earlier_runs.contains(&id)))
+    };
+    Summary::all_open(project).into_iter().chain(Summary::finished(project)).find(goes_on).map_or(id, |run| run.id)
 }
 
 fn has_work_left(context: &Context<'_>, run: &Run<State>, later: &[Run<State>], wanted: &Wanted<'_>) -> bool {
@@ -73,7 +94,13 @@ fn has_work_left(context: &Context<'_>, run: &Run<State>, later: &[Run<State>], 
     let subjects: Vec<Subject> = play.memory.recalled();
     let is_untouched =
         |subject: &Subject| subject.is_unchanged(context.project) || play.is_as_it_left(context.project, &subject.spec);
+    let is_as_read = |Code { path, hash, .. }: &Code| {
+        current_hash(context.project, path).as_ref() == Some(hash) || play.is_as_it_left(context.project, path)
+    };
+    let (code, specimens): (Vec<Code>, Vec<Specimen>) = (play.memory.recalled(), play.memory.recalled());
     play.memory.is_half_done()
+        && (code.is_empty() || code.iter().any(is_as_read))
+        && (specimens.is_empty() || specimens.iter().any(|specimen| !specimen.is_superseded(context)))
         && !later.iter().any(|other| other.workflow == run.workflow && other.arguments == run.arguments)
         && (subjects.is_empty() || subjects.iter().any(is_untouched))
 }

@@ -1,4 +1,4 @@
-//! What a script has landed, and how to put those files back: in the working tree, and in git.
+//! What a script has landed, and how to put those files back: in the working tree, the index and the last commit.
 
 use std::collections::BTreeMap;
 
@@ -18,16 +18,14 @@ use crate::run::{Context, Reversal};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Before {
     saved: Option<String>,
+    staged: Option<String>,
     committed: Option<String>,
 }
 
 impl Before {
     pub fn of(project: &Project, path: &RepoPath) -> Self {
-        let committed = Git(project.root()).show("HEAD", path.as_str()).ok();
-        Self {
-            saved: std::fs::read_to_string(project.path(path)).ok(),
-            committed: committed.and_then(|text| String::from_utf8(text).ok()),
-        }
+        let in_git = |revision| String::from_utf8(Git(project.root()).show(revision, path.as_str()).ok()?).ok();
+        Self { saved: std::fs::read_to_string(project.path(path)).ok(), staged: in_git(""), committed: in_git("HEAD") }
     }
 }
 
@@ -61,4 +59,20 @@ pub fn of(context: &Context<'_>, touched: &BTreeMap<RepoPath, Touch>) -> Result<
         }
     }
     Ok(changeset.into_landing("the takeover")?.map(|landing| Reversal { landing, notes }))
+}
+
+/// Stages again what was staged, once the reversal has left the index like its commit.
+pub fn restage(project: &Project, touched: &BTreeMap<RepoPath, Touch>) -> Result<()> {
+    for (path, Touch { before, .. }) in
+        touched.iter().filter(|(_, touch)| touch.before.staged != touch.before.committed)
+    {
+        let git = Git(project.root());
+        let Some(text) = &before.staged else {
+            git.run(&["update-index", "--force-remove", "--", path.as_str()])?;
+            continue;
+        };
+        let entry = git.index_entry(path, text.as_bytes())?;
+        git.run(&["update-index", "--add", "--cacheinfo", &entry])?;
+    }
+    Ok(())
 }

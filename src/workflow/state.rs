@@ -50,8 +50,8 @@ impl Workflow for State {
         either!(self, inner => inner.reversal(context))
     }
 
-    fn reversed(&mut self) {
-        either!(self, inner => inner.reversed());
+    fn reversed(&mut self, context: &Context<'_>) -> Result<()> {
+        either!(self, inner => inner.reversed(context))
     }
 }
 

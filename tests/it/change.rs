@@ -138,3 +138,14 @@ fn nobody_is_asked_to_approve_a_recorded_change_that_could_not_be_built() {
     assert!(repo.read("new.sh.spec.md").ends_with(AMENDED));
     assert_eq!(["new", "edited", "theirs"].map(|name| repo.has(&format!("{name}.sh.change.md"))), [false, true, true]);
 }
+
+#[test]
+fn a_request_may_speak_of_options() {
+    let repo = built(&["a"]);
+    for words in [&["add", "a", "--verbose", "flag"][..], &["--quiet is the default"], &["fail", "with", "-1"]] {
+        repo.play(&[&["start", "change", "a.sh"], words].concat(), script).done();
+        assert_has(repo.read("a.sh.change.md"), &format!("> {}\n", words.join(" ")));
+    }
+    repo.play(&["start", "change", "a.sh", "no", "-v", "here", "--tactical"], amending).question();
+    assert_eq!(repo.guard(&["run", "start", "change", "a.sh", "Quiet", "--tactcal"]).code, 2);
+}

@@ -206,3 +206,13 @@ fn a_move_mends_or_lists_every_import_and_refuses_a_place_where_the_file_is_lost
     assert_has(repo.guard(&["move", "pkg/old.py", "lib/new.py"]).ok(), "may still import the old name: hand.py\n");
     assert_eq!(repo.shell("python3 -B user.py && unslop-guard check >&2").ok(), "1 pkg.other\n");
 }
+
+#[test]
+fn tests_follow_a_file_whose_name_has_marks() {
+    let repo = Repo::for_scripts(&["my-tool"]);
+    repo.generate(script).done();
+    assert_has(
+        repo.guard(&["move", "my-tool.sh", "new-tool.sh"]).ok(),
+        "tests/test_my_tool.sh to tests/test_new_tool.sh",
+    );
+}

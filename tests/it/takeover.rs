@@ -137,10 +137,14 @@ fn land_and_fail(repo: &Repo) -> String {
 
 #[test]
 fn an_abort_after_a_failure_restores_what_was_uncommitted_or_untracked_as_such() {
-    for setup in ["echo '# mine' >> double.py", "git rm -q --cached double.py && git commit -qm Untrack"] {
+    for setup in [
+        "echo '# mine' >> double.py",
+        "echo '# staged' >> double.py; git add double.py; echo >> double.py",
+        "git rm -q --cached double.py && git commit -qm Untrack",
+    ] {
         let repo = with_original();
         repo.shell(setup).ok();
-        let state = || repo.shell("git ls-tree -r HEAD; git status --porcelain; cat double.py").ok();
+        let state = || repo.shell("git ls-tree -r HEAD; git status --porcelain; git diff --cached; cat double.py").ok();
         let before = state();
         land_and_fail(&repo);
         assert_has(text(&repo.run(&["abort"]), "reason"), "Every file is as it was before");
@@ -222,7 +226,10 @@ fn only_code_is_taken() {
         let played = repo.interview(&["start", "takeover", path], &["cancel"], mutual);
         assert!(played.questions[0].ends_with("changes.\nlib/a.sh\nlib/b.sh\nlib/tool"), "{}", played.questions[0]);
     }
-    for (name, why) in [("tests.py", "is a test"), ("logo.png", "is binary"), ("notes.txt", "is prose")] {
+    repo.shell("mkdir lib/out; cp lib/a.sh lib/out; echo out > .gitignore").ok();
+    for (name, why) in
+        [("out/a.sh", "ignores"), ("tests.py", "is a test"), ("logo.png", "is binary"), ("notes.txt", "is prose")]
+    {
         let played = repo.play(&["start", "takeover", &format!("lib/{name}")], mutual);
         assert!(played.roles().is_empty() && played.failed().contains(why), "{}", played.last);
     }
@@ -246,4 +253,22 @@ fn what_failed_in_a_persons_tests_before_is_not_blamed_on_the_takeover() {
     let played = repo.play(&["start", "sync", "--resume"], taking);
     assert_has(played.done(), "1 test passed; failing before and still: tests/test_double.py::test_broken");
     assert_has(played.done(), "No kill rate was measured");
+}
+
+#[test]
+fn an_original_that_was_edited_after_a_failure_is_not_replaced_by_the_retry() {
+    let repo = with_original();
+    repo.interview(&START, &["approve"], except(taking, "source", "X = 1\n")).failed();
+    repo.append("double.py", "LATER = 1\n");
+    assert_has(repo.play(&["start", "sync", "--resume"], taking).failed(), "double.py.spec.md.approved");
+    assert!(repo.read("double.py").ends_with("LATER = 1\n"));
+}
+
+#[test]
+fn aborting_a_run_that_was_taken_up_again_undoes_no_finished_takeover() {
+    let repo = with_original();
+    let first = land_and_fail(&repo);
+    repo.play(&["start", "sync", "--resume"], taking).done();
+    assert_eq!(repo.run(&["abort", "--run", &first])["next"], "done");
+    assert_eq!(repo.state("double.py"), "fresh");
 }

@@ -78,6 +78,8 @@ fn an_edit_that_does_not_parse_or_breaks_a_test_is_not_stamped() {
     repo.append("double.py", "def broken(:\n");
     assert_has(refusal(TRIPLES), "syntax error near line 5");
     assert_eq!(repo.state("double.py"), "modified");
+    repo.replace("double.py", "def broken(:\n", "");
+    assert_has(repo.play(&["start", "sync", "--resume"], weeding(TRIPLES, "")).question(), "It triples.");
 }
 
 #[test]
@@ -120,4 +122,19 @@ fn weed_builds_no_dependency_and_is_not_advised_for_tests() {
         assert_eq!(repo.state(tests), state);
         assert_lacks(text(&repo.row(tests), "fix"), "weed");
     }
+}
+
+#[test]
+fn a_broken_script_or_header_is_refused_before_any_agent() {
+    let repo = built(&["a"]);
+    let refusal = || {
+        let played = repo.play(&["start", "weed"], script);
+        assert!(played.roles().is_empty());
+        played.failed().to_owned()
+    };
+    repo.append("a.sh", "if true; then\n  echo )\n");
+    assert_has(refusal(), "syntax error near line 5");
+    repo.git(&["restore", "a.sh"]);
+    repo.replace("a.sh", "instead.\n", "instead.\necho MINE\n");
+    assert_has(refusal(), "shares a line with code");
 }

@@ -2,7 +2,6 @@
 //! what the user has staged stays staged.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -105,11 +104,7 @@ impl Committer<'_> {
                 own(&["update-index", "--force-remove", "--", path.as_str()], &[])?;
                 continue;
             };
-            let is_executable = fs::metadata(self.project.path(path)).is_ok_and(|file| file.mode() & 0o100 != 0);
-            let from_top = self.checkout.prefix(self.project.root()).child(path.as_str());
-            let (mode, object) =
-                (if is_executable { "100755" } else { "100644" }, self.git().store(path, text.as_bytes())?);
-            own(&["update-index", "--add", "--cacheinfo", mode, &object, from_top.as_str()], &[])?;
+            own(&["update-index", "--add", "--cacheinfo", &self.git().index_entry(path, text.as_bytes())?], &[])?;
         }
         let message = format!("{}\n\n{}\n", self.message.trim_end(), self.trailer());
         // Housekeeping is left to the user's own commits; it would hold our lock for as long as it runs.

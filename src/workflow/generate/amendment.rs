@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::project::{Project, RepoPath};
+use crate::run::landing::current_hash;
 use crate::spec::changes;
 use crate::spec::edit::Editor;
 use crate::workflow::changeset::Changeset;
@@ -19,11 +20,29 @@ pub struct Amendment {
     pub dependents: Vec<RepoPath>,
     /// The change requests that it answers, by their file.
     pub requests: Vec<(RepoPath, Vec<String>)>,
-    /// Its targets are a person's files, and may be replaced.
-    pub takes_over: bool,
+    /// In a takeover, the person's files that it describes and that may be replaced, with the hash of each.
+    #[serde(default)]
+    pub originals: Vec<(RepoPath, String)>,
 }
 
 impl Amendment {
+    pub fn takes_over(&self) -> bool {
+        !self.originals.is_empty()
+    }
+
+    /// A rebuild would drop what the person has written in an original since it was described.
+    pub fn require_same_originals(&self, project: &Project) -> Result<()> {
+        if let Some((path, _)) =
+            self.originals.iter().find(|(path, hash)| current_hash(project, path).as_ref() != Some(hash))
+        {
+            let kept = super::keep_approved(project, &self.spec, &self.text)?;
+            anyhow::bail!(
+                "{path} was changed after its spec was drafted, and was left as it is. Take it over anew. {kept}"
+            );
+        }
+        Ok(())
+    }
+
     /// Whether the spec's changelog has it, as when a run that was partly done is tried again.
     pub fn has_landed(&self, project: &Project) -> bool {
         let log = |text: &str| Some(Editor::open("", text.as_bytes()).ok()?.fields().ok()?.spec_changelog);

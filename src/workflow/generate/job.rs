@@ -9,6 +9,7 @@ use super::gates::{self, Gate, Standing};
 use super::work::Work;
 use super::{Amendment, Settings, building, delivery, discovery, failure, projecting, rewrites, testing};
 use crate::freshness::{Finding, State};
+use crate::header::Product;
 use crate::policy::Role;
 use crate::project::RepoPath;
 use crate::project::text::listed;
@@ -81,7 +82,7 @@ impl Job {
     }
 
     pub fn takes_over(&self) -> bool {
-        self.amendment.as_ref().is_some_and(|amendment| amendment.takes_over)
+        self.amendment.as_ref().is_some_and(Amendment::takes_over)
     }
 
     pub fn is_over(&self) -> bool {
@@ -139,6 +140,11 @@ impl Job {
             Some((_, Standing::Blocked(reason))) => Stage::Failed(reason),
             Some((_, Standing::Unmanaged(note))) => skipped(&note),
             Some((_, Standing::Current)) if !self.is_asked_for => skipped("it became fresh meanwhile"),
+            Some(_)
+                if settings.keeps_code && findings.iter().any(|file| file.edited && file.kind == Product::Source) =>
+            {
+                skipped("it was edited by hand meanwhile; /unslop:weed keeps that")
+            }
             Some((spec, _)) => {
                 let questions =
                     gates::questions(context.project, index, &self.subject, spec, &findings, settings.force)?;

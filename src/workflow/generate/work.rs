@@ -122,6 +122,7 @@ impl Work {
         amendment: Option<Amendment>,
     ) -> Result<Self> {
         let (project, survey) = (context.project, context.survey()?);
+        amendment.iter().try_for_each(|amendment| amendment.require_same_originals(project))?;
         let index = survey.catalog.spec_index(path.as_str()).context("its spec is gone")?;
         let spec = &survey.catalog.specs[index];
         let found_spec = String::from_utf8(survey.snapshot.read(path.as_str())?)?;
@@ -300,7 +301,7 @@ impl Work {
     }
 
     pub fn takes_over(&self) -> bool {
-        self.amendment.as_ref().is_some_and(|amendment| amendment.takes_over)
+        self.amendment.as_ref().is_some_and(Amendment::takes_over)
     }
 
     pub fn is_first_build(&self) -> bool {

@@ -3,10 +3,9 @@
 use super::python_imports::{self, Modules};
 use crate::project::{Project, RepoPath};
 use crate::syntax;
+use crate::workflow::callers::SCRIPTS;
 use crate::workflow::facts::python_module;
 use crate::workflow::overlap;
-
-const SCRIPTS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
 pub struct Move<'a> {
     pub from: &'a RepoPath,

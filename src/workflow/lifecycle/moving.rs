@@ -11,15 +11,14 @@ use super::subject::Subject;
 use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, State, stamping};
 use crate::header::Product;
-use crate::project::git::Git;
+use crate::project::RepoPath;
 use crate::project::text::{self, listed};
-use crate::project::{RepoPath, walk};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::edited;
 use crate::spec::{Spec, names};
 use crate::workflow::changeset::Changeset;
-use crate::workflow::facts::{python_module, read_text};
+use crate::workflow::facts::{self, python_module, read_text};
 use crate::workflow::{busy_specs, callers};
 
 #[derive(clap::Args)]
@@ -69,11 +68,7 @@ fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments
     let mut renames: Renames = own.filter(|(old, _)| *old == from || project.path(old).is_file()).collect();
     for tests in survey.findings_of(&spec.path).filter(|file| file.kind == Product::Tests && spec.targets.len() == 1) {
         let folder = if tests.path.parent() == from.parent() { to.parent() } else { tests.path.parent() };
-        let name = tests.path.name();
-        let at = name.rfind(&format!("{}.", from.stem())).or_else(|| name.find(from.stem()));
-        let new = folder.child(
-            &at.map_or(name.to_owned(), |at| [&name[..at], to.stem(), &name[at + from.stem().len()..]].concat()),
-        );
+        let new = folder.child(&test_name(tests.path.name(), &from, &to));
         renames.extend((!project.path(&new).exists()).then(|| (tests.path.clone(), new)));
     }
     for new in renames.values() {
@@ -83,6 +78,14 @@ fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments
         );
     }
     Ok((from, renames))
+}
+
+/// Outside JavaScript and Go, a generated test file has `_` for every mark in its target's stem.
+fn test_name(name: &str, from: &RepoPath, to: &RepoPath) -> String {
+    let keeps_marks = callers::SCRIPTS.contains(&to.extension()) || to.extension() == "go";
+    let [old, new] = [from, to].map(|path| path.stem().replace(|c: char| !keeps_marks && !c.is_alphanumeric(), "_"));
+    let at = name.rfind(&format!("{old}.")).or_else(|| name.find(&old));
+    at.map_or(name.to_owned(), |at| [&name[..at], &new, &name[at + old.len()..]].concat())
 }
 
 struct Mover<'a> {
@@ -244,15 +247,7 @@ fn require_usable(context: &Context<'_>, from: &RepoPath, to: &RepoPath) -> Resu
         names::is_same_language(from, to),
         "{to} has another extension than {from}, and a move does not translate. Name the new file in the spec, and build it."
     );
-    let excluded = walk::exclusions(project.root(), &context.config.exclude_patterns)?;
-    let mut folders = std::iter::successors(Some(to.parent()), |folder| (!folder.is_root()).then(|| folder.parent()));
-    ensure!(
-        !Git(project.root()).ignores(to.as_str())
-            && !excluded.matched_path_or_any_parents(to, false).is_ignore()
-            && !folders.any(|folder| walk::is_never_scanned(&folder))
-            && !context.survey()?.snapshot.escapes(to),
-        "git or unslop ignores {to}, so the file would no longer be managed there"
-    );
+    facts::require_in_sight(context, to)?;
     if from.extension() == "py" {
         let stems = [from, to].map(|path| !path.stem().contains('.') && python_imports::is_importable(path.stem()));
         let modules = [from, to].map(|path| python_imports::is_importable(&python_module(project, path)));

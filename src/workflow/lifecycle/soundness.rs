@@ -1,13 +1,16 @@
 //! What a hand edit must pass before it is stamped: it parses, and breaks no test that will still count afterwards.
 
+use std::io::{Seek, Write};
+use std::process::Command;
+
 use anyhow::{Result, bail};
 
 use crate::freshness::{Finding, State, stamping};
 use crate::gate::TestReport;
 use crate::header::Product;
-use crate::project::RepoPath;
 use crate::project::git::Git;
 use crate::project::text::{self, listed, one_line, shell_word};
+use crate::project::{RepoPath, home};
 use crate::run::{Contents, Context, checks};
 use crate::syntax;
 use crate::workflow::generate;
@@ -65,7 +68,14 @@ impl<'a> Trial<'a> {
     /// A grammar can lag behind its language, so a file that never parsed is left to the tests.
     fn syntax_error(&self, spec: &RepoPath) -> Option<String> {
         self.edits_of(spec).find_map(|(Finding { path, .. }, before)| {
-            let error_line = |saved: &[u8]| syntax::file_error_line(path, &text::decode("", saved).ok()?);
+            let error_line = |saved: &[u8]| {
+                let text = text::decode("", saved).ok()?;
+                if matches!(path.extension(), "sh" | "bash") {
+                    shell_error_line(&text)
+                } else {
+                    syntax::file_error_line(path, &text)
+                }
+            };
             let line = error_line(&self.context.survey().ok()?.snapshot.read(path.as_str()).ok()?)?;
             before
                 .as_deref()
@@ -114,6 +124,21 @@ impl<'a> Trial<'a> {
             fault?.trim_end()
         ))
     }
+}
+
+/// `bash -n` runs nothing. Without bash, no error is found.
+fn shell_error_line(script: &str) -> Option<usize> {
+    let mut input = tempfile::tempfile().ok()?;
+    input.write_all(script.as_bytes()).and_then(|()| input.rewind()).ok()?;
+    let mut bash = Command::new(home::program("bash")?);
+    let done = bash
+        .args(["-n", "-O", "extglob"])
+        .env_clear()
+        .stdin(input)
+        .output()
+        .ok()
+        .filter(|done| !done.status.success())?;
+    String::from_utf8_lossy(&done.stderr).split_once("line ")?.1.split(':').next()?.parse().ok()
 }
 
 fn is_worse(report: &TestReport, baseline: &TestReport) -> bool {

@@ -72,6 +72,7 @@ impl Subject {
             !context.project.path(&spec).exists(),
             "{spec} exists, but git or `exclude_patterns` ignores it, or it names another file"
         );
+        facts::require_in_sight(context, &spec)?;
         let targets = (!spec.as_str().ends_with(names::UNIT_SPEC)).then(|| names::subject(&spec)).into_iter().collect();
         Ok(Self { spec, targets, found: None, dependents: Vec::new() })
     }
@@ -171,7 +172,7 @@ impl Subject {
             text: self.saved(text),
             dependents: if self.asks_the_same(text) { Vec::new() } else { self.dependents.clone() },
             requests: Vec::new(),
-            takes_over: false,
+            originals: Vec::new(),
         }
     }
 

@@ -190,17 +190,10 @@ fn drop_unmet_dependencies(approved: &mut [(&Candidate, String)], siblings: &[Re
 }
 
 fn rebuild(script: &mut Script<'_>, approved: &[(&Candidate, String)], arguments: &Arguments) -> Flow<String> {
-    script.once("unchanged", |context| {
-        let changed = approved
-            .iter()
-            .flat_map(|(candidate, _)| &candidate.code)
-            .find(|file| crate::run::landing::current_hash(context.project, &file.path).as_ref() != Some(&file.hash));
-        changed.map_or(Ok(()), |file| {
-            bail!("{} was changed after its spec was drafted, and was left as it is. Start again.", file.path)
-        })
-    })?;
-    let amendment =
-        |(candidate, text): &(&Candidate, String)| Amendment { takes_over: true, ..candidate.subject.amendment(text) };
+    let amendment = |(candidate, text): &(&Candidate, String)| Amendment {
+        originals: candidate.code.iter().map(|file| (file.path.clone(), file.hash.clone())).collect(),
+        ..candidate.subject.amendment(text)
+    };
     let built = generate::build(script, &approved.iter().map(amendment).collect::<Vec<_>>())?;
     let specs: Vec<PathBuf> = approved.iter().map(|(candidate, _)| candidate.subject.spec.as_str().into()).collect();
 

@@ -83,6 +83,10 @@ fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: boo
         if let Some(file) = code.iter().find(|file| is_edited && header::has_merge_conflict(file.text.as_bytes())) {
             anyhow::bail!("{} holds a merge conflict; resolve it first", file.path);
         }
+        for file in built(index) {
+            let found = stamping::locate(context.project, &file.path, &survey.snapshot.read(file.path.as_str())?);
+            found.iter().try_for_each(|found| stamping::require_sound_header(&file.path, found))?;
+        }
         let edits = built(index)
             .filter(|file| file.edited)
             .filter_map(|file| stamping::diff_since_stamp(context.project, &file.path));

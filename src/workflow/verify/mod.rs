@@ -16,7 +16,7 @@ use super::summary;
 use crate::project::text::listed;
 use crate::run::script::{Flow, Halt, Script};
 use crate::run::{Contents, checks};
-use specimen::Specimen;
+pub use specimen::Specimen;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -49,7 +49,8 @@ pub type Hearing = (Vec<Option<Verdict>>, Vec<Witness>);
 pub fn hear(context: &Context<'_>, specimen: &Specimen, mutants: &[Mutant]) -> Result<Result<Hearing, Obstacle>> {
     let survey = context.survey()?;
     let is_masons = |path: &RepoPath| survey.finding(path).is_some_and(|row| row.kind == Product::Tests);
-    let is_code = |path: &RepoPath| names::is_program(path) || names::is_same_language(path, &specimen.path);
+    let is_code =
+        |path: &RepoPath| names::is_program(path) || path.extension() == specimen.path.extension() || holds_cases(path);
     let listed = survey.snapshot.listing.files.iter().filter(|path| **path != specimen.path);
     let mut all: Vec<&RepoPath> =
         listed.filter(|path| is_masons(path) || (Kind::of(path) == Kind::Tests && is_code(path))).collect();
