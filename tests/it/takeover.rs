@@ -272,3 +272,29 @@ fn aborting_a_run_that_was_taken_up_again_undoes_no_finished_takeover() {
     assert_eq!(repo.run(&["abort", "--run", &first])["next"], "done");
     assert_eq!(repo.state("double.py"), "fresh");
 }
+
+#[test]
+fn used_names_are_found_in_each_language_and_a_callers_own_are_not_among_them() {
+    let repo = Repo::for_scripts(&[]);
+    let files = [
+        ("p/x.go", "package p\nfunc helper() {}\nfunc lonely() {}\nfunc Pub() {}\nfunc init() {}\n"),
+        ("p/y.go", "package p\nfunc init() { helper() }\n"),
+        ("main.go", "package main\nimport \"m/p\"\nfunc main() { p.Pub() }\n"),
+        ("src/u.rs", "pub fn one() {}\npub fn two() {}\npub fn lonely() {}\nmod tests {}\n"),
+        ("src/v.rs", "fn z() { crate::u::one() }\n"),
+        ("src/w.rs", "use crate::u::*;\nfn z() { two() }\nmod tests {}\n"),
+        ("lib/u.js", "export function one() {}\nexport const two = 2;\nconst log = 3;\n"),
+        ("m.js", "import {\n  one,\n} from './lib/u.js';\nconst log = 1;\n"),
+        ("n.ts", "import * as all from './lib/u';\nall.two;\n"),
+        ("pkg/s.py", "import os\ndef one(): pass\ndef lonely(): pass\n"),
+        ("pkg/__init__.py", "import os\nfrom .s import *\n"),
+        ("t.py", "from pkg import one\n"),
+    ];
+    files.iter().for_each(|(path, text)| repo.write(path, text));
+    for (path, names) in
+        [("p/x.go", "Pub, helper"), ("src/u.rs", "one, two"), ("lib/u.js", "one, two"), ("pkg/s.py", "one")]
+    {
+        let ticket = &repo.run(&["start", "takeover", path])["tickets"][0];
+        assert_has(repo.guard(&["run", "brief", text(ticket, "id")]).ok(), &format!("private or not: {names}.\n"));
+    }
+}
