@@ -6,20 +6,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::imports::Move;
-use super::python_imports;
+use super::renames::{self, Renames};
 use super::subject::Subject;
 use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, State, stamping};
-use crate::header::Product;
 use crate::project::RepoPath;
 use crate::project::text::{self, listed};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::edited;
 use crate::spec::{Spec, names};
+use crate::workflow::callers;
 use crate::workflow::changeset::Changeset;
-use crate::workflow::facts::{self, python_module, read_text};
-use crate::workflow::{busy_specs, callers};
+use crate::workflow::facts::read_text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,11 +27,9 @@ pub struct Arguments {
     to: PathBuf,
 }
 
-/// Each file that moves, and where to.
-type Renames = BTreeMap<RepoPath, RepoPath>;
-
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
-    let (from, renames): (RepoPath, Renames) = script.once("names", |context| renames(context, cwd, arguments))?;
+    let (from, renames): (RepoPath, Renames) =
+        script.once("names", |context| renames::plan(context, cwd, &arguments.from, &arguments.to))?;
     script
         .land("move", |context| Mover { context, from: &from, renames: &renames }.changeset()?.into_landing(&from))?;
     let mentions: Vec<RepoPath> =
@@ -40,52 +37,6 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
     let mut lines: Vec<String> = renames.iter().map(|(old, new)| format!("Moved {old} to {new}")).collect();
     lines.extend((!mentions.is_empty()).then(|| format!("These may still import the old name: {}", listed(mentions))));
     Ok(lines.join("\n"))
-}
-
-fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments) -> Result<(RepoPath, Renames)> {
-    let (project, survey) = (context.project, context.survey()?);
-    let (from, is_folder) = (survey.typed_path(cwd, from)?, to.to_string_lossy().ends_with('/'));
-    let to = project.argument(cwd, to)?;
-    let to = if is_folder || project.path(&to).is_dir() { to.child(from.name()) } else { to };
-    let spec = survey.catalog.specs.iter().find(|spec| spec.targets.contains(&from));
-    let spec =
-        spec.with_context(|| format!("no spec manages {from}; name the file itself, or move it with `git mv`"))?;
-    Subject::for_path(context, &spec.path)?;
-    require_usable(context, &from, &to)?;
-    if let Some((run, _)) = busy_specs(context).into_iter().find(|(_, busy)| *busy == spec.path) {
-        bail!("run {run} is still working on {from}");
-    }
-    if let Some(file) = survey.findings_of(&spec.path).find(|file| file.edited) {
-        bail!("{} was edited by hand; /unslop:weed or `unslop-guard stamp` it first", file.path);
-    }
-
-    let is_named_for_it = names::subject(&spec.path) == from;
-    let suffixes = ["", names::CHANGES, names::BEHAVIOUR, names::SPEC, names::CONCRETE];
-    let own = suffixes
-        .into_iter()
-        .take(if is_named_for_it { 5 } else { 3 })
-        .map(|suffix| (from.with_suffix(suffix), to.with_suffix(suffix)));
-    let mut renames: Renames = own.filter(|(old, _)| *old == from || project.path(old).is_file()).collect();
-    for tests in survey.findings_of(&spec.path).filter(|file| file.kind == Product::Tests && spec.targets.len() == 1) {
-        let folder = if tests.path.parent() == from.parent() { to.parent() } else { tests.path.parent() };
-        let new = folder.child(&test_name(tests.path.name(), &from, &to));
-        renames.extend((!project.path(&new).exists()).then(|| (tests.path.clone(), new)));
-    }
-    for new in renames.values() {
-        ensure!(
-            !project.path(new).exists() && survey.finding(new).is_none(),
-            "{new} exists already, or belongs to another spec"
-        );
-    }
-    Ok((from, renames))
-}
-
-/// Outside JavaScript and Go, a generated test file has `_` for every mark in its target's stem.
-fn test_name(name: &str, from: &RepoPath, to: &RepoPath) -> String {
-    let keeps_marks = callers::SCRIPTS.contains(&to.extension()) || to.extension() == "go";
-    let [old, new] = [from, to].map(|path| path.stem().replace(|c: char| !keeps_marks && !c.is_alphanumeric(), "_"));
-    let at = name.rfind(&format!("{old}.")).or_else(|| name.find(&old));
-    at.map_or(name.to_owned(), |at| [&name[..at], &new, &name[at + old.len()..]].concat())
 }
 
 struct Mover<'a> {
@@ -238,23 +189,4 @@ fn importers(context: &Context<'_>, moved: &Move<'_>) -> Result<Vec<RepoPath>> {
         })
     };
     Ok(programs.filter(is_missed).cloned().collect())
-}
-
-/// A file must be able to go on being what it is: in its language, in git, and importable.
-fn require_usable(context: &Context<'_>, from: &RepoPath, to: &RepoPath) -> Result<()> {
-    let project = context.project;
-    ensure!(
-        names::is_same_language(from, to),
-        "{to} has another extension than {from}, and a move does not translate. Name the new file in the spec, and build it."
-    );
-    facts::require_in_sight(context, to)?;
-    if from.extension() == "py" {
-        let stems = [from, to].map(|path| !path.stem().contains('.') && python_imports::is_importable(path.stem()));
-        let modules = [from, to].map(|path| python_imports::is_importable(&python_module(project, path)));
-        ensure!(
-            stems != [true, false] && modules != [true, false],
-            "Python could not import {to}; use only letters, digits and `_` in its name and folders, and no keyword"
-        );
-    }
-    Ok(())
 }

@@ -54,7 +54,8 @@ pub fn hear(context: &Context<'_>, specimen: &Specimen, mutants: &[Mutant]) -> R
     let listed = survey.snapshot.listing.files.iter().filter(|path| **path != specimen.path);
     let mut all: Vec<&RepoPath> =
         listed.filter(|path| is_masons(path) || (Kind::of(path) == Kind::Tests && is_code(path))).collect();
-    all.extend(specimen.tests.iter().filter(|own| !survey.snapshot.lists(own)));
+    all.retain(|path| !specimen.tests.contains(path));
+    all.extend(&specimen.tests);
 
     // Helpers and fixtures stay, since the file's own tests may need them.
     let is_other = |path: &&RepoPath| !specimen.tests.contains(path) && (is_masons(path) || holds_cases(path));
