@@ -3,19 +3,51 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::lifecycle::subject::Code;
 use crate::freshness::Survey;
 use crate::policy::Kind;
+use crate::project::git::Git;
 use crate::project::yaml::one_or_many;
-use crate::project::{PRINCIPLES_FILE, Project, RepoPath, SKILLS_DIR, files, home, text};
+use crate::project::{PRINCIPLES_FILE, Project, RepoPath, SKILLS_DIR, files, home, text, walk};
 use crate::run::{Context, Document, FileKind, Place};
 use crate::spec::Spec;
 use crate::spec::front::Parts;
 
 pub fn read_text(project: &Project, path: impl AsRef<std::path::Path>) -> Option<String> {
     text::decode("", &files::read(&project.path(path)).ok()?).ok()
+}
+
+/// Whether a file is as it was found, but for what an editor changes in saving: line endings, and blanks at their ends.
+pub fn still_reads(project: &Project, path: &RepoPath, found: Option<&str>) -> bool {
+    let lines = |saved: &[u8]| -> Vec<Vec<u8>> {
+        let normal = text::normalise(saved);
+        let lines = normal.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+        lines.filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect()
+    };
+    files::read_optional(&project.path(path))
+        .is_ok_and(|now| now.as_deref().map(lines) == found.map(str::as_bytes).map(lines))
+}
+
+/// Refuses a place where a file would be neither checked nor committed.
+pub fn require_in_sight(context: &Context<'_>, path: &RepoPath) -> Result<()> {
+    let (root, snapshot) = (context.project.root(), &context.survey()?.snapshot);
+    let excluded = walk::exclusions(root, &context.config.exclude_patterns)?;
+    let mut folders = std::iter::successors(Some(path.parent()), |folder| (!folder.is_root()).then(|| folder.parent()));
+    let is_skipped = |folder: RepoPath| {
+        walk::is_never_scanned(&folder)
+            || snapshot.listing.nested.contains(&folder)
+            || snapshot.listing.symlinks.contains(&folder)
+    };
+    anyhow::ensure!(
+        !(folders.any(is_skipped)
+            || excluded.matched_path_or_any_parents(path, false).is_ignore()
+            || Git(root).ignores(path.as_str())),
+        "git or unslop ignores {path}, so nothing can be managed there"
+    );
+    Ok(())
 }
 
 pub fn loose(kind: FileKind, name: &str, about: impl Into<String>, text: Option<String>) -> Document {

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::changeset::Changeset;
 use super::command::Command;
-use crate::project::RepoPath;
-use crate::run::landing::{Landed, Landing, current_hash};
+use super::reversal::{self, Before, Touch};
+use crate::project::{Project, RepoPath};
+use crate::run::landing::{Landed, current_hash};
 use crate::run::script::{Event, Flow, Halt, Memory, Script};
-use crate::run::{Answer, Checkpoint, Context, Outcome, Step, Ticket, Workflow};
+use crate::run::{Answer, Checkpoint, Context, Outcome, Reversal, Step, Ticket, Workflow};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Play {
@@ -19,22 +19,27 @@ pub struct Play {
     arguments: Vec<String>,
     cwd: PathBuf,
     pub memory: Memory,
+    /// The failed runs whose work it goes on with.
+    #[serde(default)]
+    pub earlier_runs: Vec<String>,
     /// The files that it has landed.
     pub touched: BTreeMap<RepoPath, Touch>,
     /// Those of the landing under way, with their text if an abort must restore it.
-    landing: Vec<(RepoPath, Option<String>)>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Touch {
-    before: Option<String>,
-    hash_after: Option<String>,
+    landing: Vec<(RepoPath, Before)>,
 }
 
 impl Play {
     pub fn new(command: &str, arguments: &[String], cwd: PathBuf) -> Self {
         let (command, arguments) = (command.to_owned(), arguments.to_vec());
-        Self { command, arguments, cwd, memory: Memory::default(), touched: BTreeMap::new(), landing: Vec::new() }
+        Self {
+            command,
+            arguments,
+            cwd,
+            memory: Memory::default(),
+            earlier_runs: Vec::new(),
+            touched: BTreeMap::new(),
+            landing: Vec::new(),
+        }
     }
 
     /// Whether it may rebuild code, and does not verify that itself.
@@ -60,7 +65,17 @@ impl Play {
         self.touched.keys().any(|path| path.as_str() == super::ship::PRIOR_ART)
     }
 
-    fn is_reversible(&self) -> bool {
+    /// Whether it passes a verdict on files as they are, which is worth nothing once they have changed.
+    pub fn only_examines(&self) -> bool {
+        matches!(self.command.as_str(), "weed" | "verify" | "cover" | "adversarial")
+    }
+
+    /// Whether it has landed this file, and nobody has changed that since.
+    pub fn is_as_it_left(&self, project: &Project, path: &RepoPath) -> bool {
+        self.touched.get(path).is_some_and(|touch| touch.hash_after == current_hash(project, path))
+    }
+
+    fn is_undone_by_abort(&self) -> bool {
         self.command == "takeover"
     }
 
@@ -82,13 +97,17 @@ impl Workflow for Play {
     fn next(&mut self, context: &Context<'_>, may_ask: bool) -> Result<Option<Step>> {
         let step = match self.replay(context, &Event::Next { may_ask })? {
             Ok(summary) => Step::Finish(Outcome::Done(summary)),
+            Err(Halt::Failed(reason)) if self.is_reversible() => Step::Finish(Outcome::Failed(format!(
+                "{reason}\nWhat has landed stays, unless you take it back with `unslop-guard run abort --run {}`.",
+                context.run
+            ))),
             Err(Halt::Failed(reason)) => Step::Finish(Outcome::Failed(reason)),
             Err(Halt::Needs(step)) => *step,
             Err(Halt::Waits | Halt::Handled(_)) => return Ok(None),
         };
         if let Step::Land(landing) = &step {
-            let text = |path| self.is_reversible().then(|| std::fs::read_to_string(context.project.path(path)).ok())?;
-            self.landing = landing.paths().map(|path| (path.clone(), text(path))).collect();
+            let before = |path| self.is_undone_by_abort().then(|| Before::of(context.project, path));
+            self.landing = landing.paths().map(|path| (path.clone(), before(path).unwrap_or_default())).collect();
         }
         Ok(Some(step))
     }
@@ -109,15 +128,16 @@ impl Workflow for Play {
         self.deliver(context, &Event::Landed(job, result)).map(drop)
     }
 
-    fn reversal(&mut self, context: &Context<'_>) -> Result<Option<Landing>> {
-        if !self.is_reversible() || self.touched.is_empty() {
-            return Ok(None);
-        }
+    fn is_reversible(&self) -> bool {
+        self.is_undone_by_abort() && !self.touched.is_empty()
+    }
+
+    fn reversal(&self, context: &Context<'_>) -> Result<Option<Reversal>> {
+        reversal::of(context, &self.touched)
+    }
+
+    fn reversed(&mut self, context: &Context<'_>) -> Result<()> {
         self.memory = Memory::default();
-        let mut changeset = Changeset::committed(context, "Undo an aborted takeover", "");
-        for (path, touch) in std::mem::take(&mut self.touched) {
-            changeset.replace(&path, touch.before, touch.hash_after);
-        }
-        changeset.into_landing("the takeover")
+        reversal::restage(context.project, &std::mem::take(&mut self.touched))
     }
 }

@@ -102,11 +102,11 @@ impl Committer<'_> {
             }
         }
         for (path, text) in &self.landing.committed_only {
-            let is_executable = files::is_executable(&self.project.path(path));
-            let from_top = self.checkout.prefix(self.project.root()).child(path.as_str());
-            let (mode, object) =
-                (if is_executable { "100755" } else { "100644" }, self.git().store(path, text.as_bytes())?);
-            own(&["update-index", "--add", "--cacheinfo", mode, &object, from_top.as_str()], &[])?;
+            let Some(text) = text else {
+                own(&["update-index", "--force-remove", "--", path.as_str()], &[])?;
+                continue;
+            };
+            own(&["update-index", "--add", "--cacheinfo", &self.git().index_entry(path, text.as_bytes())?], &[])?;
         }
         let message = format!("{}\n\n{}\n", self.message.trim_end(), self.trailer());
         // Housekeeping is left to the user's own commits; it would hold our lock for as long as it runs.

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::imports::Move;
+use super::renames::{self, Renames};
 use super::subject::Subject;
 use crate::freshness::verification::{self, Record};
 use crate::freshness::{Finding, State, stamping};
-use crate::header::Product;
 use crate::project::RepoPath;
 use crate::project::text::{self, listed};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::edited;
 use crate::spec::{Spec, names};
+use crate::workflow::callers;
 use crate::workflow::changeset::Changeset;
 use crate::workflow::facts::read_text;
-use crate::workflow::{busy_specs, overlap};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,58 +27,16 @@ pub struct Arguments {
     to: PathBuf,
 }
 
-/// Each file that moves, and where to.
-type Renames = BTreeMap<RepoPath, RepoPath>;
-
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
-    let (from, renames): (RepoPath, Renames) = script.once("names", |context| renames(context, cwd, arguments))?;
+    let (from, renames): (RepoPath, Renames) =
+        script.once("names", |context| renames::plan(context, cwd, &arguments.from, &arguments.to))?;
     script
         .land("move", |context| Mover { context, from: &from, renames: &renames }.changeset()?.into_landing(&from))?;
-    let mentions: Vec<RepoPath> = script.once("mentions", |context| importers(context, &from))?;
+    let mentions: Vec<RepoPath> =
+        script.once("mentions", |context| importers(context, &Move { from: &from, to: &renames[&from] }))?;
     let mut lines: Vec<String> = renames.iter().map(|(old, new)| format!("Moved {old} to {new}")).collect();
     lines.extend((!mentions.is_empty()).then(|| format!("These may still import the old name: {}", listed(mentions))));
     Ok(lines.join("\n"))
-}
-
-fn renames(context: &Context<'_>, cwd: &Path, Arguments { from, to }: &Arguments) -> Result<(RepoPath, Renames)> {
-    let (project, survey) = (context.project, context.survey()?);
-    let (from, is_folder) = (survey.typed_path(cwd, from)?, to.to_string_lossy().ends_with('/'));
-    let to = project.argument(cwd, to)?;
-    let to = if is_folder || project.path(&to).is_dir() { to.child(from.name()) } else { to };
-    let spec = survey.catalog.specs.iter().find(|spec| spec.targets.contains(&from));
-    let spec =
-        spec.with_context(|| format!("no spec manages {from}; name the file itself, or move it with `git mv`"))?;
-    Subject::for_path(context, &spec.path)?;
-    if let Some((run, _)) = busy_specs(context).into_iter().find(|(_, busy)| *busy == spec.path) {
-        bail!("run {run} is still working on {from}");
-    }
-    if let Some(file) = survey.findings_of(&spec.path).find(|file| file.edited) {
-        bail!("{} was edited by hand; /unslop:weed or `unslop-guard stamp` it first", file.path);
-    }
-
-    let is_named_for_it = names::subject(&spec.path) == from;
-    let suffixes = ["", names::CHANGES, names::BEHAVIOUR, names::SPEC, names::CONCRETE];
-    let own = suffixes
-        .into_iter()
-        .take(if is_named_for_it { 5 } else { 3 })
-        .map(|suffix| (from.with_suffix(suffix), to.with_suffix(suffix)));
-    let mut renames: Renames = own.filter(|(old, _)| *old == from || project.path(old).is_file()).collect();
-    for tests in survey.findings_of(&spec.path).filter(|file| file.kind == Product::Tests && spec.targets.len() == 1) {
-        let folder = if tests.path.parent() == from.parent() { to.parent() } else { tests.path.parent() };
-        let name = tests.path.name();
-        let at = name.rfind(&format!("{}.", from.stem())).or_else(|| name.find(from.stem()));
-        let new = folder.child(
-            &at.map_or(name.to_owned(), |at| [&name[..at], to.stem(), &name[at + from.stem().len()..]].concat()),
-        );
-        renames.extend((!project.path(&new).exists()).then(|| (tests.path.clone(), new)));
-    }
-    for new in renames.values() {
-        ensure!(
-            !project.path(new).exists() && survey.finding(new).is_none(),
-            "{new} exists already, or belongs to another spec"
-        );
-    }
-    Ok((from, renames))
 }
 
 struct Mover<'a> {
@@ -220,29 +178,15 @@ impl<'a> Mover<'a> {
     }
 }
 
-/// Programs with an import line that holds the old file's stem.
-fn importers(context: &Context<'_>, old: &RepoPath) -> Result<Vec<RepoPath>> {
-    let imports_it = |line: &str| {
-        let is_import =
-            ["import", "require", "use ", "mod ", "include", "source "].iter().any(|word| line.contains(word));
-        let module = line
-            .trim()
-            .strip_prefix("from ")
-            .and_then(|rest| rest.split_once(" import"))
-            .map_or(line, |(module, _)| module);
-        is_import
-            && !line.contains(&format!(" as {}", old.stem()))
-            && overlap::mentions(module.rsplit("} from").next().unwrap_or(module), old.stem())
+/// The programs that may still import the old name.
+fn importers(context: &Context<'_>, moved: &Move<'_>) -> Result<Vec<RepoPath>> {
+    let (project, files) = (context.project, &context.survey()?.snapshot.listing.files);
+    let programs = files.iter().filter(|path| path.extension() == moved.from.extension() || names::is_program(path));
+    let name = callers::import_name(moved.from);
+    let is_missed = |path: &&RepoPath| {
+        read_text(project, path).is_some_and(|text| {
+            (text.contains(&name) || text.contains(moved.from.stem())) && moved.is_missed_in(project, path, &text)
+        })
     };
-    let programs = context
-        .survey()?
-        .snapshot
-        .listing
-        .files
-        .iter()
-        .filter(|path| path.extension() == old.extension() || names::is_program(path));
-    Ok(programs
-        .filter(|path| read_text(context.project, path).is_some_and(|text| text.lines().any(imports_it)))
-        .cloned()
-        .collect())
+    Ok(programs.filter(is_missed).cloned().collect())
 }

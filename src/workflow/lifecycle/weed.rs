@@ -7,18 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::proposal::{self, Proposal};
 use super::subject::{Code, Subject};
-use super::{change, vetting};
+use super::{change, leftovers, soundness, vetting};
 use crate::freshness::{Finding, State, stamping};
 use crate::header::{self, Product, hash};
 use crate::policy::Role;
+use crate::project::RepoPath;
 use crate::project::text::{counted, flat, listed, shell_word};
-use crate::project::{PRINCIPLES_FILE, RepoPath, SKILLS_DIR, files};
 use crate::run::script::{Flow, Halt, Script};
 use crate::run::{Checkpoint, Context, FileKind, Order};
-use crate::spec::front::Parts;
 use crate::workflow::changeset::Changeset;
-use crate::workflow::facts::{self, loose, read_text};
-use crate::workflow::{generate, overlap, summary};
+use crate::workflow::facts::{self, loose};
+use crate::workflow::generate::{self, Request};
+use crate::workflow::summary;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,15 +40,17 @@ struct Patient {
     is_edited: bool,
     /// The hand edits as diffs, where git has the stamped version.
     edits: String,
+    /// Why they cannot be kept, whatever they do.
+    fault: Option<String>,
 }
 
 pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<String> {
-    let notes: String = script.once("leftovers", leftovers)?;
+    let notes: String = script.once("leftovers", leftovers::notes)?;
     summary::followed_by(examine(script, cwd, &arguments.paths, arguments.all), &notes)
 }
 
 pub fn examine(script: &mut Script<'_>, cwd: &Path, paths: &[PathBuf], takes_all: bool) -> Flow<String> {
-    let patients: Vec<Patient> = script.once("files", |context| patients(context, cwd, paths, takes_all))?;
+    let patients: Vec<Patient> = script.slowly("files", |context| patients(context, cwd, paths, takes_all))?;
     if patients.is_empty() {
         let hint = if paths.is_empty() && !takes_all {
             "No file was edited by hand. --all compares every file with its spec."
@@ -59,12 +61,10 @@ pub fn examine(script: &mut Script<'_>, cwd: &Path, paths: &[PathBuf], takes_all
     }
     let mut outrun_tests = Vec::new();
     let results = script.each("spec", &patients, |script, patient| patient.treat(script, &mut outrun_tests))?;
-    let treated = summary::of_each(patients.iter().map(|patient| listed(&patient.subject.targets)), results)?;
-    if outrun_tests.is_empty() {
-        Ok(treated)
-    } else {
-        summary::after(&treated, generate::build(script, &[], &outrun_tests))
-    }
+    let has_failed = results.iter().any(Result::is_err);
+    let treated = summary::lines(patients.iter().map(|patient| listed(&patient.subject.targets)), results);
+    let tested = (!outrun_tests.is_empty()).then(|| generate::write_tests(script, &Request::for_tests(&outrun_tests)));
+    summary::failed_if(has_failed, summary::after(&treated, tested.unwrap_or(Ok(String::new())))?)
 }
 
 fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: bool) -> Result<Vec<Patient>> {
@@ -82,12 +82,21 @@ fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: boo
         if let Some(file) = code.iter().find(|file| is_edited && header::has_merge_conflict(file.text.as_bytes())) {
             anyhow::bail!("{} holds a merge conflict; resolve it first", file.path);
         }
+        for file in built(index) {
+            let found = stamping::locate(context.project, &file.path, &survey.snapshot.read(file.path.as_str())?);
+            found.iter().try_for_each(|found| stamping::require_sound_header(&file.path, found))?;
+        }
         let edits = built(index)
             .filter(|file| file.edited)
             .filter_map(|file| stamping::diff_since_stamp(context.project, &file.path));
-        Ok(Patient { subject, code, is_edited, edits: edits.collect() })
+        Ok(Patient { subject, code, is_edited, edits: edits.collect(), fault: None })
     };
-    indices.iter().zip(Subject::together(context, indices.clone())?).map(patient).collect()
+    let mut patients =
+        indices.iter().zip(Subject::together(context, indices.clone())?).map(patient).collect::<Result<Vec<_>>>()?;
+    let edited: Vec<&RepoPath> = patients.iter().filter(|one| one.is_edited).map(|one| &one.subject.spec).collect();
+    let faults = soundness::faults(context, &edited)?;
+    patients.iter_mut().filter(|one| one.is_edited).zip(faults).for_each(|(patient, fault)| patient.fault = fault);
+    Ok(patients)
 }
 
 impl Patient {
@@ -112,6 +121,9 @@ impl Patient {
 
     /// Adds its spec to `outrun_tests` if the tests have to catch up with it.
     fn treat(&self, script: &mut Script<'_>, outrun_tests: &mut Vec<RepoPath>) -> Flow<String> {
+        if let Some(fault) = &self.fault {
+            return Err(Halt::Failed(fault.clone()));
+        }
         let (path, spec) = (&self.subject.spec, self.subject.text());
         let findings: Vec<Proposal> = script.agent(
             "findings",
@@ -178,6 +190,7 @@ impl Patient {
     }
 
     fn keeps_harmless_edit(&self, script: &mut Script<'_>) -> Flow<bool> {
+        script.once("same behaviour", |context| soundness::require_same_behaviour(context, &self.subject.spec))?;
         let files = listed(&self.subject.targets);
         let question = format!(
             "The hand edit of {files} changes no behaviour that was found. Keep it?\n{}",
@@ -220,55 +233,4 @@ impl Patient {
         }
         changeset.into_landing(&subject.spec)
     }
-}
-
-/// Overrides of principles that are gone, skills whose specs are gone, and edited tests.
-fn leftovers(context: &Context<'_>) -> Result<String> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "kebab-case")]
-    struct Skill {
-        #[serde(alias = "crystallized_from")]
-        crystallized_from: Vec<std::collections::BTreeMap<String, String>>,
-    }
-    let (project, survey) = (context.project, context.survey()?);
-    let (principles, mut notes) = (read_text(project, PRINCIPLES_FILE).unwrap_or_default(), String::new());
-    for spec in &survey.catalog.specs {
-        for stale in spec
-            .fields
-            .constitutional_overrides
-            .iter()
-            .filter(|entry| !overlap::mentions(&principles, &entry.principle))
-        {
-            notes += &format!(
-                "\n{} overrides \"{}\", which is no longer among the principles.",
-                spec.path,
-                flat(&stale.principle)
-            );
-        }
-    }
-    for name in files::names_in(&project.path(SKILLS_DIR)) {
-        let text = read_text(project, format!("{SKILLS_DIR}/{name}/SKILL.md")).unwrap_or_default();
-        let sources =
-            Parts::split("", &text).and_then(|parts| parts.fields::<Skill>("")).unwrap_or_default().crystallized_from;
-        let gone = sources
-            .iter()
-            .filter_map(|source| source.get("spec"))
-            .filter(|spec| survey.catalog.spec_index(spec).is_none())
-            .count();
-        if gone > 0 && (sources.len() - gone) * 100 < sources.len() * context.config.skill_adherence_threshold as usize
-        {
-            notes += &format!(
-                "\nThe skill {} came from {}, of which {gone} are gone.",
-                flat(&name),
-                counted(sources.len(), "spec")
-            );
-        }
-    }
-    for tests in survey.findings.iter().filter(|file| file.kind == Product::Tests && file.edited) {
-        notes += &format!(
-            "\n{} holds generated tests with a hand edit; move your tests to a file of their own.",
-            tests.path
-        );
-    }
-    Ok(notes)
 }

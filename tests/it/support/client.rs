@@ -111,6 +111,9 @@ pub fn work(request: &Request, strays: &[PathBuf], agents: &impl Fn(&str, &Value
             ("declined.yaml", "declined"),
             (".feature", "scenarios"),
             ("escalation.yaml", "escalation"),
+            ("prior-art.md", "notes"),
+            (".md", "plan"),
+            ("steps.yaml", "plan"),
             (".yaml", "report"),
         ];
         let kind = kinds

@@ -1,6 +1,7 @@
 //! A scratch git project with a home of its own, in which the binary runs with a bare environment.
 
 pub mod client;
+pub mod crew;
 pub mod model;
 pub mod play;
 
