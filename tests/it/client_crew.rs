@@ -1,0 +1,51 @@
+//! SDD and ship with the real Claude Code: each with a revision, a blocked unit and a resume.
+
+use crate::client::installed;
+use crate::support::client::troupe;
+use crate::support::{Repo, assert_has, assert_lacks};
+use crate::{sdd_implement, ship};
+
+#[test]
+fn a_sentence_is_shipped() {
+    let (repo, model) = (installed(Repo::for_crew()), troupe(false, Vec::new(), ship::uneven));
+    // Each prompt is a new conversation, as after /clear.
+    for prompt in [
+        "/unslop:ship Three modules",
+        "/unslop:answer accept",
+        "/unslop:ship",
+        "/unslop:answer accept",
+        "/unslop:answer yes",
+    ] {
+        assert_has(repo.converse(&model, prompt, &[]), "Only you can decide");
+    }
+    assert_has(repo.converse(&model, "/unslop:answer yes", &[]), "Shipped 1 of 3");
+    assert_eq!(ship::statuses(&repo), ["shipped", "blocked", "pending"]);
+    repo.replace(".ship/plan.md", "Give <beta>.", "Give <beta>. MENDED");
+    assert_has(repo.converse(&model, "/unslop:ship", &[]), "Shipped 2 of 2");
+    assert!(repo.has("alpha.md") && repo.subjects().len() == 3);
+    assert_has(model.sent_for("developer"), "gate: passed: tests");
+    assert_lacks(model.sent_for("judge"), "PASTEDWORD");
+}
+
+#[test]
+fn a_sentence_is_planned_and_implemented() {
+    let agents =
+        |kind: &str, ticket: &serde_json::Value| match ticket["brief"].as_str().unwrap().contains("Judge one part") {
+            true => crate::sdd_plan::team(kind, ticket),
+            false => sdd_implement::uneven(kind, ticket),
+        };
+    let (repo, model) = (installed(Repo::for_crew()), troupe(false, Vec::new(), agents));
+    assert_has(repo.converse(&model, "/unslop:add-task Add three modules", &[]), "Wrote .specs/tasks/draft/");
+    assert_has(repo.converse(&model, "/unslop:plan-task --target-quality 3.85", &[]), "Only you can decide");
+    assert!(!repo.has(".claude/skills"));
+    assert_has(repo.converse(&model, "/unslop:answer install", &[]), "The task is in .specs/tasks/todo/");
+    assert_lacks(model.sent_for("judge"), "target-quality");
+
+    assert_has(repo.converse(&model, "/unslop:implement-task", &[]), "Only you can decide");
+    assert_has(repo.converse(&model, "/unslop:answer stop", &[]), "03-gamma has failed, and you stopped");
+    repo.append(".specs/sub-tasks/add-three-modules/03-gamma.md", "GOWORD\n");
+    let summary = repo.converse(&model, "/unslop:implement-task --continue", &[]);
+    assert!(summary.contains("Definition of Done: passed") && !summary.contains("01-alpha"), "{summary}");
+    assert!([sdd_implement::DONE, "beta.md", "gamma.py"].iter().all(|path| repo.has(path)));
+    assert_has(model.sent_for("developer"), "RESEARCHWORD");
+}
