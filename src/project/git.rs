@@ -1,7 +1,6 @@
 //! Running git.
 
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -64,7 +63,7 @@ impl Git<'_> {
 
     /// Stores text, and gives what `update-index --cacheinfo` needs to stage it with the working file's mode.
     pub fn index_entry(&self, path: &RepoPath, text: &[u8]) -> Result<String> {
-        let is_executable = std::fs::metadata(self.0.join(path)).is_ok_and(|file| file.mode() & 0o100 != 0);
+        let is_executable = super::files::is_executable(&self.0.join(path));
         let prefix = Checkout::containing(self.0).map(|checkout| checkout.prefix(self.0)).unwrap_or_default();
         let mode = if is_executable { "100755" } else { "100644" };
         Ok(format!("{mode},{},{}", self.store(path, text)?, prefix.child(path.as_str()).as_str()))

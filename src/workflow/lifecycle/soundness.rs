@@ -92,6 +92,7 @@ impl<'a> Trial<'a> {
         Contents {
             changed: self.left_out.iter().map(|&tests| (tests.clone(), None)).chain(undone).collect(),
             targets: self.edits.iter().map(|(file, _)| file.path.clone()).collect(),
+            ..Contents::default()
         }
     }
 
