@@ -22,7 +22,9 @@ fn a_sentence_is_shipped() {
     assert_eq!(ship::statuses(&repo), ["shipped", "blocked", "pending"]);
     repo.replace(".ship/plan.md", "Give <beta>.", "Give <beta>. MENDED");
     assert_has(repo.converse(&model, "/unslop:ship", &[]), "Shipped 2 of 2");
-    assert!(repo.has("alpha.md") && repo.subjects().len() == 3);
+    assert!(
+        repo.has("alpha.md") && repo.subjects().ends_with(&["beta", "gamma"].map(|name| format!("feat(ship): {name}")))
+    );
     assert_has(model.sent_for("developer"), "gate: passed: tests");
     assert_lacks(model.sent_for("judge"), "PASTEDWORD");
 }

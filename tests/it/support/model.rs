@@ -60,6 +60,7 @@ impl Request {
             ("analyst", "You study a project"),
             ("tester", "You write tests before"),
             ("developer", "You implement a task"),
+            ("judge", "You judge work"),
         ];
         let system = text_of(&self.0["system"]);
         openings.into_iter().find(|(_, opening)| system.contains(opening)).map_or("", |(role, _)| role)
