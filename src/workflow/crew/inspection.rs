@@ -30,7 +30,11 @@ impl Inspection {
     pub fn of(context: &Context<'_>, before: Contents, after: Contents, extra: &[Check]) -> Result<Self> {
         let (before, after) = (without_plans(context, before), without_plans(context, after));
         let detect = |contents: &Contents| stacks::detect(context.project.root(), &contents.changed, &context.config);
-        let (old_checks, checks) = (detect(&before)?, [detect(&after)?, extra.to_vec()].concat());
+        let (old_checks, mut checks) = (detect(&before)?, detect(&after)?);
+        for check in extra {
+            let is_known = checks.iter().any(|known| (&known.folder, &known.command) == (&check.folder, &check.command));
+            checks.extend((!is_known).then(|| check.clone()));
+        }
         let runs = checks::each_check(context, &after, &checks)?;
 
         // Tests are always compared, to find any that went missing. Other gates only if they fail.

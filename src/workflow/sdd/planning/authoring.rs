@@ -114,7 +114,7 @@ impl Commission<'_> {
             if self.stage == Stage::Business {
                 let gates = stacks::detect(project.root(), &Default::default(), &context.config)?;
                 let gates = bullets(gates.iter().filter(|gate| gate.command.is_ok()));
-                task.extend((!gates.is_empty()).then(|| format!("\n\nThese commands work in this project:{gates}")));
+                task.extend((!gates.is_empty()).then(|| format!("\n\nThe binary runs these gates after each step, and excuses what failed before. They need no regular check:{gates}")));
             } else if self.stage == Stage::Decomposition {
                 let earlier = |path: RepoPath| {
                     loose(
