@@ -29,6 +29,10 @@ is_in_project() {
 
 # Another conversation may start the path at any moment, so it is replaced by a rename.
 if find_binary; then
+    # pyenv and its like put a script on PATH, which would be started on every tool call.
+    if [ "$(head -c 2 "$binary")" = '#!' ] && native=$("$binary" locate </dev/null) && [ -x "$native" ]; then
+        binary=$native
+    fi
     if [ "$(readlink "$entry")" != "$binary" ]; then
         mkdir -p "$CLAUDE_PLUGIN_DATA" && ln -sf "$binary" "$entry.$$" && mv -f "$entry.$$" "$entry"
     fi

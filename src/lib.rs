@@ -7,6 +7,7 @@ pub mod freshness;
 pub mod gate;
 pub mod header;
 pub mod hook;
+pub mod mcp;
 pub mod mutation;
 pub mod policy;
 pub mod project;

@@ -24,10 +24,12 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Set this project up and enable the plugin for it
-    Init {
-        /// The command that runs the tests [default: detected]
-        #[arg(long, value_name = "COMMAND")]
-        test_command: Option<String>,
+    Init(Init),
+    /// Remove the plugin from this project and this machine; specs, code and .unslop/ stay
+    Uninstall {
+        /// Only from this project
+        #[arg(long)]
+        project: bool,
     },
     /// Prove that the guard is live, by sending probes through the installed hook
     Doctor {
@@ -75,9 +77,6 @@ pub enum Command {
         format: Plain,
     },
     /// Name the rule that decides a call
-    #[command(
-        after_help = "Examples:\n  unslop-guard explain mason Read src/retry.py\n  unslop-guard explain main Bash 'sed -i s/3/5/ src/*.py'"
-    )]
     Explain(Explain),
     /// Show what the hook refused or asked about
     Log {
@@ -115,8 +114,28 @@ pub enum Command {
     },
     /// Print the JSON schema of .unslop/config.json
     Schema,
+    /// Serve read-only tools over MCP, on standard input and output
+    Mcp,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print this binary's path, which a version manager's launcher hides
+    #[command(hide = true)]
+    Locate,
     /// Handle one Claude Code hook event, given as JSON on standard input
     Hook,
+}
+
+#[derive(Args, Default)]
+pub struct Init {
+    /// The command that runs the tests [default: detected]
+    #[arg(long, value_name = "COMMAND")]
+    pub test_command: Option<String>,
+    /// Also write a GitHub workflow that runs `check`, installing unslop from this git URL
+    #[arg(long, value_name = "URL[#REV]", num_args = 0..=1, default_missing_value = "")]
+    pub ci: Option<String>,
+    /// Install a skill for Codex, in place of the Claude Code plugin
+    #[arg(long)]
+    pub codex: bool,
 }
 
 #[derive(Subcommand)]
@@ -124,7 +143,8 @@ pub enum RunStep {
     /// Start a workflow, or take up the open run that was started the same way
     #[command(disable_help_flag = true)]
     Start {
-        /// A slash command's name, such as `generate`
+        /// A slash command's name, such as `generate`; `--help` lists them
+        #[arg(allow_hyphen_values = true)]
         workflow: String,
         /// The slash command's arguments; `--help` lists them
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -235,6 +255,9 @@ pub struct StatusArguments {
     /// Show each hand edit as a diff
     #[arg(long)]
     pub diff: bool,
+    /// Print one web page, with the graph, kill rates and recent refusals
+    #[arg(long, conflicts_with_all = ["paths", "format", "diff"])]
+    pub html: bool,
 }
 
 #[derive(Args)]

@@ -11,8 +11,8 @@ use crate::freshness::{State, Survey, roots, stamping};
 use crate::project::git::Checkout;
 use crate::project::{Project, RepoPath};
 use crate::report::findings::Checked;
-use crate::report::{annotations, status};
-use crate::run::consent;
+use crate::report::{annotations, page, status};
+use crate::run::{consent, refusals};
 
 /// The result, and the folder that its paths start from.
 fn survey(cwd: &Path, paths: &[PathBuf], staged: bool, allowed: &[State]) -> Result<(Checked, PathBuf)> {
@@ -40,6 +40,11 @@ pub fn check(console: &mut Console, arguments: &Check) -> Result<Status> {
 }
 
 pub fn status(console: &mut Console, arguments: &StatusArguments) -> Result<Status> {
+    if arguments.html {
+        let project = console.project()?;
+        page::write(&Survey::of_working_tree(&project)?, &refusals::read(&project)?, &mut console.out)?;
+        return Ok(Status::Fine);
+    }
     let (checked, base) = survey(&console.cwd, &arguments.paths, false, &[])?;
     if arguments.format != Format::Text {
         write(console, &checked, arguments.format)?;

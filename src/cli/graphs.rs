@@ -28,12 +28,7 @@ pub fn graph(console: &mut Console, arguments: &arguments::Graph) -> Result<Stat
 
 pub fn ripple(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result<Status> {
     let survey = Survey::of_working_tree(&console.project_of(paths)?)?;
-    let concrete =
-        |typed: &PathBuf| survey.catalog.concrete_index(survey.typed_path(&console.cwd, typed).ok()?.as_str());
-    let others: Vec<PathBuf> = paths.iter().filter(|typed| concrete(typed).is_none()).cloned().collect();
-    let concretes: Vec<usize> = paths.iter().filter_map(concrete).collect();
-    let specs = survey.specs_named(&console.cwd, &others)?.unwrap_or_default();
-    let reach = Reach::of(&survey, &survey.catalog.ripple(&specs, &concretes));
+    let reach = Reach::of(&survey, &survey.ripple_from(&console.cwd, paths)?);
     match format {
         Plain::Text => reach.write_text(&mut console.out)?,
         Plain::Json => console.json(&reach)?,
@@ -44,10 +39,7 @@ pub fn ripple(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result
 /// Fails if a listed spec has a fault, since its place may then be wrong.
 pub fn order(console: &mut Console, paths: &[PathBuf], format: Plain) -> Result<Status> {
     let survey = Survey::of_working_tree(&console.project_of(paths)?)?;
-    let catalog = &survey.catalog;
-    let wanted = survey.specs_named(&console.cwd, paths)?.map(|named| catalog.with_dependencies(named));
-    let order = catalog.build_order().into_iter().filter(|&index| wanted.as_ref().is_none_or(|wanted| wanted[index]));
-    let specs: Vec<_> = order.map(|index| &catalog.specs[index]).collect();
+    let specs = survey.catalog.in_build_order(survey.specs_named(&console.cwd, paths)?.as_deref());
     let (order, problems): (Vec<&RepoPath>, Vec<_>) =
         (specs.iter().map(|spec| &spec.path).collect(), specs.iter().flat_map(|spec| &spec.problems).collect());
     match format {

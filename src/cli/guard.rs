@@ -1,4 +1,4 @@
-//! `init`, `doctor`, `explain` and `log`.
+//! `init`, `uninstall`, `doctor`, `explain` and `log`.
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -6,25 +6,34 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::arguments::{Explain, Plain};
+use super::arguments::{Explain, Init, Plain};
 use super::{Console, Status};
 use crate::policy::Role;
 use crate::project::Project;
 use crate::project::text::one_line;
 use crate::run::{consent, refusals};
 use crate::setup::doctor::{self, Check, Health};
-use crate::setup::init;
+use crate::setup::{init, uninstall};
 
-pub fn init(console: &mut Console, test_command: Option<String>, reimports: bool) -> Result<Status> {
+pub fn init(console: &mut Console, Init { test_command, ci, codex }: Init, reimports: bool) -> Result<Status> {
     Project::containing(&console.cwd).map(|project| consent::require_person(&project, "init")).transpose()?;
     let ask = || {
         (std::io::stdin().is_terminal() && std::io::stderr().is_terminal())
             .then(|| eprint!("Which command runs the tests? (Enter to skip) "))?;
         Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned()).filter(|command| !command.is_empty())
     };
-    init::run(&console.cwd, test_command, reimports, ask)?
+    init::run(&console.cwd, init::Wishes { test_command, reimports, ci, codex }, ask)?
         .iter()
         .try_for_each(|line| writeln!(console.out, "{line}"))?;
+    Ok(Status::Fine)
+}
+
+pub fn uninstall(console: &mut Console, is_for_machine: bool) -> Result<Status> {
+    let project = if is_for_machine { console.project().ok() } else { Some(console.project()?) };
+    project.as_ref().map(|project| consent::require_person(project, "uninstall")).transpose()?;
+    uninstall::run(project.as_ref(), is_for_machine)?
+        .iter()
+        .try_for_each(|line| writeln!(console.out, "{}", one_line(line)))?;
     Ok(Status::Fine)
 }
 

@@ -1,6 +1,8 @@
 //! The command line.
 
 mod arguments;
+mod completions;
+mod examples;
 mod freshness;
 mod graphs;
 mod guard;
@@ -14,7 +16,7 @@ use std::process::ExitCode;
 
 use anstream::AutoStream;
 use anyhow::{Context as _, Result};
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::project::config::Config;
 use crate::project::{Project, resolve, text};
@@ -60,18 +62,20 @@ impl Console {
 }
 
 pub fn main() -> ExitCode {
-    let status = execute(Arguments::parse()).unwrap_or_else(|error| match error.downcast::<clap::Error>() {
-        Ok(usage) => usage.exit(),
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            Status::Fine
-        }
-        Err(error) => {
-            eprintln!("error: {}", text::printable(&format!("{error:#}")));
-            Status::CouldNotRun
-        }
-    });
+    let arguments = Arguments::from_arg_matches(&examples::command().get_matches());
+    let status =
+        arguments.map_err(Into::into).and_then(execute).unwrap_or_else(|error| match error.downcast::<clap::Error>() {
+            Ok(usage) => usage.exit(),
+            Err(error)
+                if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                Status::Fine
+            }
+            Err(error) => {
+                eprintln!("error: {}", text::printable(&format!("{error:#}")));
+                Status::CouldNotRun
+            }
+        });
     ExitCode::from(match status {
         Status::Fine => 0,
         Status::Findings => 1,
@@ -98,7 +102,8 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
     let console = &mut Console { cwd: std::env::current_dir()?, out };
     let status = match command {
         Command::Hook => Status::Passed(crate::hook::main()),
-        Command::Init { test_command } => guard::init(console, test_command, false)?,
+        Command::Init(arguments) => guard::init(console, arguments, false)?,
+        Command::Uninstall { project } => guard::uninstall(console, !project)?,
         Command::Doctor { plugin_dir, format } => guard::doctor(console, plugin_dir, format)?,
         Command::Check(check) => freshness::check(console, &check)?,
         Command::Status(status) => freshness::status(console, &status)?,
@@ -115,6 +120,9 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
         Command::Tdd(command) => unattended::tdd(console, command)?,
         Command::Gate { ticket } => runs::gate(console, &ticket)?,
         Command::Exec { ticket, command } => runs::exec(console, &ticket, &command)?,
+        Command::Mcp => crate::mcp::serve().map(|()| Status::Fine)?,
+        Command::Completions { shell } => completions::print(console, shell)?,
+        Command::Locate => writeln!(console.out, "{}", std::env::current_exe()?.display()).map(|()| Status::Fine)?,
         Command::Schema => console.out.write_all(Config::schema().as_bytes()).map(|()| Status::Fine)?,
     };
     ignoring_closed_pipe(console.out.flush())?;

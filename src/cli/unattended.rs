@@ -52,7 +52,7 @@ pub fn drive(console: &mut Console, run: Option<&str>) -> Result<Status> {
 pub fn tdd(console: &mut Console, command: Tdd) -> Result<Status> {
     let project = console.project();
     let result = match (command, project) {
-        (Tdd::Init { force }, _) => guard::init(console, None, force),
+        (Tdd::Init { force }, _) => guard::init(console, Default::default(), force),
         (_, Err(error)) => stop(NOT_INITIALISED, error),
         (Tdd::New { title, task_stdin }, Ok(project)) => new(console, &project, &title.join(" "), task_stdin),
         (Tdd::Run(arguments), Ok(project)) => run(console, &project, &arguments),

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::judge::Judge;
 use super::{Finding, State, notes, strays, verification};
 use crate::project::{Project, RepoPath, Snapshot};
+use crate::spec::graph::Ripple;
 use crate::spec::{Catalog, Spec};
 
 pub struct Survey {
@@ -80,6 +81,14 @@ impl Survey {
             specs.extend(found);
         }
         Ok((!paths.is_empty()).then_some(specs))
+    }
+
+    /// What a change to the typed specs, concrete specs or files reaches.
+    pub fn ripple_from(&self, cwd: &Path, paths: &[PathBuf]) -> Result<Ripple> {
+        let concrete = |typed: &PathBuf| self.catalog.concrete_index(self.typed_path(cwd, typed).ok()?.as_str());
+        let others: Vec<PathBuf> = paths.iter().filter(|typed| concrete(typed).is_none()).cloned().collect();
+        let concretes: Vec<usize> = paths.iter().filter_map(concrete).collect();
+        Ok(self.catalog.ripple(&self.specs_named(cwd, &others)?.unwrap_or_default(), &concretes))
     }
 
     /// The specs that a path stands for: a spec, a concrete spec, a managed file, its tests, or a folder of any.

@@ -91,6 +91,7 @@ impl GuardCall {
             [_] | [_, _] if wants_help => Self::Other,
             ["stamp", ..] => Self::Reserved("accept a file as it stands, with `stamp`"),
             ["release", ..] => Self::Reserved("stop managing a file, with `release`"),
+            ["uninstall", ..] => Self::Reserved("remove the guard, with `uninstall`"),
             ["init", ..] | ["tdd", "init", ..] => Self::Init,
             ["tdd", "run", ref options @ ..]
                 if is_forced

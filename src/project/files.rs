@@ -134,6 +134,13 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Also removes the folders that this leaves empty.
+pub fn remove_with_empty_folders(path: &Path) -> Result<()> {
+    remove(path)?;
+    path.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+    Ok(())
+}
+
 /// The names in a folder, sorted. Empty if it cannot be listed.
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

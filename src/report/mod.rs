@@ -5,6 +5,7 @@ pub mod diagram;
 pub mod findings;
 pub mod graph;
 pub mod mutants;
+pub mod page;
 pub mod ripple;
 pub mod status;
 mod style;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use jsonc_parser::cst::CstInputValue;
 
-use super::{detect, import, plugin, settings};
+use super::{ci, codex, detect, import, plugin, settings};
 use crate::project::config::Config;
 use crate::project::text::one_line;
 use crate::project::{CONFIG_FILE, MARKER_DIR, Project, RepoPath, Snapshot, files, home};
@@ -13,13 +13,18 @@ use crate::project::{CONFIG_FILE, MARKER_DIR, Project, RepoPath, Snapshot, files
 const IGNORED: &str = "/run/\n/archive/\n/last-failure/\n/alignment-summary.md\n";
 const PROJECT_SETTINGS: &str = ".claude/settings.json";
 
+pub struct Wishes {
+    pub test_command: Option<String>,
+    /// Imported settings replace those that exist.
+    pub reimports: bool,
+    /// A CI workflow, which installs from this source. It may be empty.
+    pub ci: Option<String>,
+    /// Codex's skill in place of Claude Code's plugin.
+    pub codex: bool,
+}
+
 /// `ask` is called for a test command if none is configured, given or detected. Gives a line for each thing done.
-pub fn run(
-    cwd: &Path,
-    given: Option<String>,
-    reimports: bool,
-    ask: impl FnOnce() -> Option<String>,
-) -> Result<Vec<String>> {
+pub fn run(cwd: &Path, wishes: Wishes, ask: impl FnOnce() -> Option<String>) -> Result<Vec<String>> {
     let is_package = detect::MANIFESTS.iter().any(|name| cwd.join(name).exists());
     let project = Project::containing(cwd).filter(|_| !is_package).unwrap_or_else(|| Project::at(cwd.to_owned()));
     ensure!(
@@ -32,24 +37,34 @@ pub fn run(
     let (of_project, of_user) = (settings::read(&project_settings)?, settings::read(&user_settings)?);
 
     let mut lines = vec![format!("Project: {}", one_line(&project.root().to_string_lossy()))];
-    lines.extend(import::run(&project, reimports)?);
-    lines.push(configure(&project, Config::load(&project)?, given, ask)?);
+    lines.extend(import::run(&project, wishes.reimports)?);
+    lines.push(configure(&project, Config::load(&project)?, wishes.test_command, ask)?);
     let ignore_file = project.path(MARKER_DIR).join(".gitignore");
     if !ignore_file.exists() {
         files::write(&ignore_file, IGNORED.as_bytes())?;
     }
 
+    lines.extend(wishes.ci.map(|source| ci::write_workflow(&project, &source)).transpose()?);
+    if wishes.codex || codex::is_installed(&project) {
+        lines.extend(codex::install(&project)?);
+    }
+    if wishes.codex {
+        lines.push("Next: write FILE.spec.md, start Codex, and type $unslop generate.".to_owned());
+        return Ok(lines);
+    }
+
     // Claude Code loads a marketplace that a project declares only after a prompt, and never when headless.
     let folder = plugin::unpack()?.to_string_lossy().into_owned();
     let source = &of_user["extraKnownMarketplaces"][plugin::MARKETPLACE]["source"];
-    if source.is_null() {
+    let is_ours = source.is_null() || plugin::is_unpacked(source);
+    if is_ours && source["path"] != folder {
         let entry = CstInputValue::Object(vec![
             ("source".to_owned(), "directory".into()),
             ("path".to_owned(), folder.as_str().into()),
         ]);
         settings::set(&user_settings, &["extraKnownMarketplaces", plugin::MARKETPLACE, "source"], entry)?;
     }
-    lines.push(if source.is_null() || source["path"] == folder {
+    lines.push(if is_ours {
         format!("Plugin: {folder}, registered in {}", user_settings.display())
     } else {
         format!(

@@ -1,5 +1,7 @@
 //! Setting a project up, and proving that the guard is live in it.
 
+mod ci;
+mod codex;
 pub mod detect;
 pub mod doctor;
 mod import;
@@ -7,3 +9,4 @@ pub mod init;
 pub mod plugin;
 mod probe;
 mod settings;
+pub mod uninstall;

@@ -87,6 +87,14 @@ pub fn unpack() -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Whether a marketplace's source is a folder that `init` unpacked, on this machine or with another home.
+pub fn is_unpacked(source: &serde_json::Value) -> bool {
+    source["path"].as_str().map(Path::new).is_some_and(|path| {
+        home::plugin().is_ok_and(|own| own == path)
+            || (path.ends_with("unslop/plugin") && !path.join("../.git").exists())
+    })
+}
+
 /// At the start of a conversation: renews the unpacked plugin after an upgrade. Gives what the user should be told.
 pub fn keep_in_step() -> Result<Option<String>> {
     let Some(loaded) = home::path_variable("CLAUDE_PLUGIN_ROOT").filter(|loaded| !differences(loaded).is_empty())

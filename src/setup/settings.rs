@@ -42,12 +42,42 @@ pub fn set_in_config(project: &Project, setting: &str, value: &Value) -> Result<
     set(&path, &keys, input(value))
 }
 
-/// Sets the value at a path of keys.
-pub fn set(path: &Path, keys: &[&str], value: CstInputValue) -> Result<()> {
+/// The file's syntax tree, and any byte order mark before it.
+fn open(path: &Path) -> Result<(CstRootNode, &'static [u8])> {
     read(path)?;
     let saved = files::read_optional(path)?.unwrap_or_default();
-    let (bom, old) = saved.split_at(if saved.starts_with(text::BOM) { text::BOM.len() } else { 0 });
-    let root = CstRootNode::parse(str::from_utf8(old)?, &Default::default())?;
+    let bom = if saved.starts_with(text::BOM) { text::BOM } else { b"" };
+    Ok((CstRootNode::parse(str::from_utf8(&saved[bom.len()..])?, &Default::default())?, bom))
+}
+
+/// Removes the entry at a path of keys, and says whether there was one. With `tidies`, the objects and the file
+/// that this leaves empty go too.
+pub fn remove(path: &Path, keys: &[&str], tidies: bool) -> Result<bool> {
+    let (root, bom) = open(path)?;
+    let entry = |depth: usize| {
+        keys[..depth].iter().try_fold(root.object_value()?, |object, key| object.object_value(key))?.get(keys[depth])
+    };
+    let Some(found) = keys.len().checked_sub(1).and_then(entry) else { return Ok(false) };
+    found.remove();
+    let is_bare = |text: String| tidies && text.split_whitespace().collect::<String>() == "{}";
+    for above in (0..keys.len() - 1).rev().filter_map(entry) {
+        if above.value().is_some_and(|value| is_bare(value.to_string())) {
+            above.remove();
+        }
+    }
+    if is_bare(root.to_string()) && !path.is_symlink() {
+        files::remove(path)?;
+        // The folder stays if it holds anything else.
+        let _ = path.parent().map(std::fs::remove_dir);
+    } else {
+        files::write(path, &[bom, root.to_string().as_bytes()].concat())?;
+    }
+    Ok(true)
+}
+
+/// Sets the value at a path of keys.
+pub fn set(path: &Path, keys: &[&str], value: CstInputValue) -> Result<()> {
+    let (root, bom) = open(path)?;
     let (last, above) = keys.split_last().context("no key was given")?;
     let descend = |object: CstObject, key: &&str| object.object_value_or_create(key);
     let object = root.object_value_or_create().and_then(|top| above.iter().try_fold(top, descend));

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::Catalog;
+use super::{Catalog, Spec};
 
 /// Each group of nodes that depend on each other, sorted. Nodes that only depend on a cycle are left out.
 pub fn cycles<E: IntoIterator<Item = usize>>(edges: impl Iterator<Item = E>) -> Vec<Vec<usize>> {
@@ -102,6 +102,13 @@ impl Catalog {
             ready.extend(freed.map(|&next| entry(next, &unsupplied)));
         }
         order
+    }
+
+    /// All specs, or the named ones and what they depend on.
+    pub fn in_build_order(&self, named: Option<&[usize]>) -> Vec<&Spec> {
+        let wanted = named.map(|named| self.with_dependencies(named.iter().copied()));
+        let order = self.build_order().into_iter().filter(|&index| wanted.as_ref().is_none_or(|wanted| wanted[index]));
+        order.map(|index| &self.specs[index]).collect()
     }
 
     /// What a change to these specs and concrete specs reaches.

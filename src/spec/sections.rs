@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
+use super::front::Parts;
+
 /// What the text above the first heading is called in a diff.
 pub const PREAMBLE: &str = "__preamble__";
 
@@ -82,6 +84,12 @@ pub fn listed_files(body: &str) -> Vec<String> {
 pub struct Diff {
     pub changed: Vec<String>,
     pub unchanged: Vec<String>,
+}
+
+/// Compares the bodies of two normalised specs.
+pub fn diff_of_specs(old: &str, new: &str) -> Diff {
+    let body = |text| Parts::split("", text).map_or(text, |parts: Parts<'_>| parts.body);
+    diff(body(old), body(new))
 }
 
 /// Compares two normalised bodies by heading. Sections that share a heading are compared together.

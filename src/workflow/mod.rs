@@ -29,13 +29,13 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use drive::{Driven, drive};
-pub use generate::Progress;
+pub use generate::{Forecast, Progress, Request, forecast};
 
 use crate::project::Project;
 use crate::project::config::Config;
 use crate::run::{Context, Directive, Engine, Outcome, Patience, Run, Summary, consent};
 use command::Command;
-use generate::{Plan, Request};
+use generate::Plan;
 use play::Play;
 use resuming::Resumption;
 use state::{State, busy_specs};

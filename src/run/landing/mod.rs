@@ -219,7 +219,7 @@ impl Landing {
             let path = project.path(&file.path);
             files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
             let placed = file.text.as_ref().map_or_else(
-                || remove(&path),
+                || files::remove_with_empty_folders(&path),
                 |text| place(&text.to_bytes(), file.mode, &folder.join("staged"), &path),
             );
             if let Err(error) = placed {
@@ -256,7 +256,7 @@ impl Landing {
             }
             match (files::read_optional(&backup)?, &file.text) {
                 (Some(old), _) => files::write(&path, &old)?,
-                (None, _) if file.replaces.is_none() => remove(&path)?,
+                (None, _) if file.replaces.is_none() => files::remove_with_empty_folders(&path)?,
                 // It was written as it already stood.
                 (None, Some(text)) => files::write(&path, &text.to_bytes())?,
                 (None, None) => {}
@@ -284,13 +284,6 @@ fn place(text: &[u8], mode: Option<u32>, staged: &Path, path: &Path) -> Result<(
     let path = resolve::follow(path);
     let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(staged, &path));
     moved.or_else(|_| files::write(&path, text))
-}
-
-/// Removes a file, and the folders that this leaves empty.
-fn remove(path: &Path) -> Result<()> {
-    files::remove(path)?;
-    path.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
-    Ok(())
 }
 
 /// Keeps a text that is about to be replaced and that git does not have. Gives its place.

@@ -28,16 +28,7 @@ impl Plan {
         let amended = (!amendments.is_empty()).then(|| context.with_drafts(drafts.collect()));
         let context = amended.as_ref().unwrap_or(context);
         let survey = context.survey()?;
-        let settings = Settings {
-            force: request.force,
-            refactor: request.refactor,
-            regenerate_tests: request.regenerate_tests,
-            max_batch: request.max_batch.get(),
-            keeps_code: request.keeps_code,
-        };
-        let mut plan = Self { settings, jobs: Vec::new(), notes: Vec::new(), is_cleared: false, is_summarised: false };
-        let named = survey.specs_named(cwd, &request.paths)?;
-        plan.add_jobs(survey, request, named.as_deref(), &amendments);
+        let mut plan = Self::select(context, cwd, request, &amendments)?;
         for job in &mut plan.jobs {
             if let Some(amendment) = job.amendment.as_ref().filter(|amendment| !amendment.applies(context.project)) {
                 job.stage = Stage::Failed(amendment.outrun(context.project)?);
@@ -74,6 +65,25 @@ impl Plan {
             Some(reason) => Err(Outcome::Failed(reason)),
             None => Ok(plan),
         })
+    }
+
+    pub(super) fn select(
+        context: &Context<'_>,
+        cwd: &Path,
+        request: &Request,
+        amendments: &[&Amendment],
+    ) -> Result<Self> {
+        let settings = Settings {
+            force: request.force,
+            refactor: request.refactor,
+            regenerate_tests: request.regenerate_tests,
+            max_batch: request.max_batch.get(),
+            keeps_code: request.keeps_code,
+        };
+        let mut plan = Self { settings, jobs: Vec::new(), notes: Vec::new(), is_cleared: false, is_summarised: false };
+        let named = context.survey()?.specs_named(cwd, &request.paths)?;
+        plan.add_jobs(context.survey()?, request, named.as_deref(), amendments);
+        Ok(plan)
     }
 
     fn add_jobs(&mut self, survey: &Survey, request: &Request, named: Option<&[usize]>, amendments: &[&Amendment]) {

@@ -5,7 +5,6 @@ use bstr::ByteSlice;
 use super::work::{Source, Work};
 use crate::project::text::{self, listed};
 use crate::project::yaml;
-use crate::spec::front::Parts;
 use crate::spec::sections;
 use crate::syntax::{self, Symbols, TOP_LEVEL};
 use crate::workflow::overlap;
@@ -31,16 +30,11 @@ fn versions(work: &Work) -> Option<(String, String)> {
     Some((normal(work.built_spec.as_deref()?), normal(&work.spec)))
 }
 
-fn section_diff(old: &str, new: &str) -> sections::Diff {
-    let body = |text| Parts::split("", text).map_or(text, |parts: Parts<'_>| parts.body);
-    sections::diff(body(old), body(new))
-}
-
 /// What changed since the code was built, and the names of its symbols. It holds none of the code's text.
 pub fn briefing(work: &Work) -> Option<String> {
     surgical_sources(work).next()?;
     let (old, new) = versions(work)?;
-    let diff = section_diff(&old, &new);
+    let diff = sections::diff_of_specs(&old, &new);
     let or_none = |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
     let mut lines = vec![
         "# What changed since the code was built\n".to_owned(),
@@ -68,7 +62,7 @@ pub fn scope(work: &Work, written: Option<&str>, concrete: &str) -> Result<Optio
     let known = symbol_names(work);
     let Some(written) = written else {
         let (old, new) = versions(work).unwrap_or_default();
-        let changed = section_diff(&old, &new).changed;
+        let changed = sections::diff_of_specs(&old, &new).changed;
         let sections = sections::split(&old)
             .into_iter()
             .chain(sections::split(&new))

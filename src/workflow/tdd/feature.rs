@@ -80,7 +80,7 @@ impl Feature {
         let (feature, git) = (Self { slug: slug_of(title) }, Git(project.root()));
         ensure!(!feature.path(project, "").exists(), "the feature {} exists already", feature.slug);
         // What `init` has just written need not be committed first.
-        let own = [".gitignore", ".unslop", ".claude", HOME].map(|name| format!(":(exclude){name}"));
+        let own = [".gitignore", ".unslop", ".claude", ".agents", HOME].map(|name| format!(":(exclude){name}"));
         let dirty =
             git.line(&[&["status", "--porcelain", "--", "."][..], &own.each_ref().map(String::as_str)].concat())?;
         ensure!(dirty.is_empty(), "commit or stash your changes first:\n{}", crate::project::text::head(&dirty, 10));

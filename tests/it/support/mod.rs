@@ -198,6 +198,14 @@ impl Repo {
         self.command(BINARY).args(arguments).output().unwrap().into()
     }
 
+    /// Runs a script of `tests/js`, which prints JSON.
+    #[track_caller]
+    pub fn node(&self, script: &str, arguments: &[&str]) -> Value {
+        let mut command = self.command(real_program("node"));
+        command.arg(Path::new(REPOSITORY).join("tests/js").join(script)).args(arguments);
+        Done::from(command.env("NODE_PATH", TOOLS.join("node_modules")).output().unwrap()).json()
+    }
+
     pub fn rows(&self) -> Vec<Value> {
         self.guard(&["check", "--format", "json"]).json()["files"].as_array().unwrap().clone()
     }
