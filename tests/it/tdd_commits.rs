@@ -234,3 +234,31 @@ fn after_an_abort_the_feature_starts_from_the_tests_as_they_stand() {
     assert_has(repo.interview(&AGAIN, &["approve"], agents).done(), "2 tests, 1 red commit");
     assert_eq!(subjects(&repo), [RED_AND_GREEN[0], "Mine", RED_AND_GREEN[1]]);
 }
+
+#[test]
+fn a_project_in_a_monorepo_is_judged_on_the_last_commit_of_all_of_it() {
+    let mut repo = project();
+    repo.shell("mkdir app; git mv sums.py tests .unslop app; echo 'exec \"$@\"' > run; chmod +x run").ok();
+    repo.root.push("app");
+    repo.configure(json!({"test_command": format!("cd . && ../run {}", pytest())}));
+    repo.commit();
+    let played = meanwhile(&repo, "tester", "rm ../run; git rm -q tests/test_old.py; git commit -qm Mine");
+    assert_has(played.done(), "is green");
+    assert_eq!(repo.git(&["status", "--porcelain"]), " D run");
+}
+
+#[test]
+fn an_approved_escalation_may_change_or_remove_an_old_test() {
+    for old in ["", "import sums\n\n\ndef test_old():\n    assert sums.double(0) == 1\n"] {
+        let agents = |kind: &str, ticket: &Value| match (kind, text(ticket, "brief")) {
+            ("escalation", brief) if !brief.contains("was approved") => {
+                Some("file: tests/test_old.py\nreason: Outdated.\nchange: Zero gives one.\n".to_owned())
+            }
+            (_, brief) if brief.contains("Zero gives one") => {
+                troupe(json!({"tests/test_old.py": old}), json!({}))(kind, ticket)
+            }
+            _ => troupe(both_tests(), json!({"sums.py": CODE.replace("2", "2 or 1")}))(kind, ticket),
+        };
+        assert_has(play(&project(), &["approve", "approve"], agents).done(), "2 red commits");
+    }
+}
