@@ -22,11 +22,30 @@ pub fn parse<T: DeserializeOwned>(file: &str, yaml: &str) -> Result<T, Problem> 
         let message = format!("brackets nest deeper than the limit of {MAX_BRACKET_DEPTH}");
         return Err(Problem::new(file, super::text::line_at(yaml.as_bytes(), offset), message, "flatten the value"));
     }
-    serde_yaml::from_str(yaml).map_err(|error| {
+    let is_too_wide = |error: &serde_yaml::Error| error.to_string().contains("128, expected any YAML value");
+    let parsed = serde_yaml::from_str(yaml).or_else(|error| {
+        if is_too_wide(&error) { serde_yaml::from_str(&with_wide_integers_quoted(yaml)) } else { Err(error) }
+    });
+    parsed.map_err(|error| {
         let message = error.to_string();
         let line = repeated_key_line(yaml, &message).or(error.location().map(|location| location.line()));
         Problem::new(file, line.unwrap_or(1), format!("bad YAML: {message}"), hint_for(&message))
     })
+}
+
+/// The library's values hold no integer past 64 bits, though YAML and the languages that specs describe do.
+fn with_wide_integers_quoted(yaml: &str) -> String {
+    let ends_scalar = |c: char| c.is_whitespace() || "[]{},".contains(c);
+    let quoted = |piece: &str| {
+        let word = piece.trim_end_matches(ends_scalar);
+        let number = word
+            .strip_prefix("0x")
+            .map_or_else(|| word.parse::<f64>().ok(), |hex| Some(u128::from_str_radix(hex, 16).ok()? as f64));
+        let is_wide =
+            number.is_some_and(|number| number.abs() >= i64::MAX as f64) && word.len() > 18 && !word.contains('.');
+        if is_wide { format!("'{word}'{}", &piece[word.len()..]) } else { piece.to_owned() }
+    };
+    yaml.split_inclusive(ends_scalar).map(quoted).collect()
 }
 
 /// A list that may be empty, or stand under `key`.
@@ -163,5 +182,17 @@ pub fn prose(value: &Value) -> String {
             .collect::<Vec<_>>()
             .join(", "),
         Value::Tagged(tagged) => prose(&tagged.value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_of_any_width_is_read() {
+        let yaml = "a: 59999999999999999940\nb: [1,-9223372036854775809, 0x1ffffffffffffffff]\n";
+        let expected = "a: 59999999999999999940, b: 1, -9223372036854775809, 0x1ffffffffffffffff";
+        assert_eq!(prose(&parse("", yaml).unwrap()), expected);
     }
 }

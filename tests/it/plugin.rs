@@ -4,7 +4,9 @@ use std::path::Path;
 
 use unslop_guard::setup::plugin::FILES;
 
+use crate::client::installed;
 use crate::support::client::CLIENT;
+use crate::support::model::{Model, say};
 use crate::support::{BINARY, Done, REPOSITORY, Repo, assert_has};
 
 #[test]
@@ -62,4 +64,16 @@ fn nothing_stands_between_claude_code_and_the_binary_on_a_tool_call() {
         hook["command"].as_str().unwrap().replace("${CLAUDE_PLUGIN_DATA}", repo.home.join("data").to_str().unwrap());
     assert_eq!(Path::new(&started).canonicalize().unwrap(), Path::new(BINARY).canonicalize().unwrap());
     assert_eq!((&hook["args"], &hook["onFailure"]), (&serde_json::json!(["hook"]), &serde_json::json!("block")));
+}
+
+#[test]
+fn what_every_conversation_loads_is_within_six_kilobytes() {
+    let size = |repo: Repo| {
+        let model = Model::start(|_| say("Hello."));
+        repo.converse(&model, "Hello", &[]);
+        model.requests().iter().map(|request| request.0.to_string().len()).max().unwrap()
+    };
+    let added = size(installed(Repo::for_python())) - size(Repo::for_python());
+    println!("{added} bytes");
+    assert!((1000..=6000).contains(&added), "{added} bytes");
 }

@@ -1,12 +1,14 @@
 //! From an idea to a planned task.
 
 use serde_json::{Value, json};
+use unslop_guard::setup::plugin::FILES;
 
 use crate::support::crew::{content, filled, finding, listed, module, told};
 use crate::support::play::{Played, text, tickets};
 use crate::support::{Repo, assert_has, assert_lacks};
 
 pub const TODO: &str = ".specs/tasks/todo/add-three-modules.feature.md";
+const MAX_INSTRUCTION_BYTES: usize = 85_000;
 const DRAFT: &str = ".specs/tasks/draft/add-three-modules.feature.md";
 
 pub const BUSINESS: &str = "## Description\nThree modules.\n\n## Acceptance Criteria\n\n**Checklist:**\n\n| ID | Question | Category | Importance |\n|---|---|---|---|\n\
@@ -114,6 +116,13 @@ fn five_stages_are_written_and_judged_blind_in_order() {
         .iter()
         .for_each(|word| assert_has(played.shown_to("analyst"), word));
     played.tickets.iter().for_each(|ticket| assert_lacks(format!("{}{}", ticket["brief"], ticket["seen"]), "3.75"));
+
+    let plugin_file =
+        |name: &str| FILES.iter().find(|(path, _)| path.ends_with(&format!("/{name}.md"))).unwrap().1.len();
+    let loaded = |(ticket, role): (&Value, &str)| text(ticket, "brief").len() + plugin_file(role);
+    let instructions = plugin_file("plan-task") + played.tickets.iter().zip(played.roles()).map(loaded).sum::<usize>();
+    println!("{instructions} bytes of instructions");
+    assert!(instructions <= MAX_INSTRUCTION_BYTES, "{instructions}");
 
     let row = "| `02-beta` | Phase 1 | sonnet | developer | None | `01-alpha` | `.specs/sub-tasks/add-three-modules/02-beta.md` |";
     assert_has(repo.read(TODO), row);

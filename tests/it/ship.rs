@@ -227,6 +227,7 @@ fn a_plan_as_people_save_it_is_marked_in_place_and_a_faulty_one_names_its_line()
         (good.replacen("pending", "soon", 1), "plan.md:3: `soon` is no status"),
         (good.replace("on:** Feature 1", "on:** the first"), "plan.md:21: the dependencies"),
         (good.replace("on:** Feature 1", "on:** Feature 7"), "plan.md:18: Feature 2 depends on Feature 7"),
+        (good.replace("Feature 2:", "Second:"), "plan.md:21: this belongs to no feature"),
         (good.replace("Feature 2:", "Feature 1:"), "plan.md:18: there are two"),
     ];
     for (plan, expected) in faults {

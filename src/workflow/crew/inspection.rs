@@ -32,7 +32,8 @@ impl Inspection {
         let detect = |contents: &Contents| stacks::detect(context.project.root(), &contents.changed, &context.config);
         let (old_checks, mut checks) = (detect(&before)?, detect(&after)?);
         for check in extra {
-            let is_known = checks.iter().any(|known| (&known.folder, &known.command) == (&check.folder, &check.command));
+            let is_known =
+                checks.iter().any(|known| (&known.folder, &known.command) == (&check.folder, &check.command));
             checks.extend((!is_known).then(|| check.clone()));
         }
         let runs = checks::each_check(context, &after, &checks)?;

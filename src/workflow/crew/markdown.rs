@@ -172,7 +172,7 @@ impl<'a> Line<'a> {
         let marked = self.text.trim_start_matches(' ');
         let title = marked.trim_start_matches('#');
         let level = marked.len() - title.len();
-        ((1..=6).contains(&level) && title.starts_with([' ', '\t']) && self.text.len() - marked.len() < 4)
+        ((1..=6).contains(&level) && title.starts_with(char::is_whitespace) && self.text.len() - marked.len() < 4)
             .then(|| Heading { level, title: plain(title.trim().trim_end_matches('#')), line: self })
     }
 

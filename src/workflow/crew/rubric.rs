@@ -121,8 +121,13 @@ impl Form {
                 WASTES.join(", ")
             ),
         };
+        let [scores, checks] = [
+            (&self.scores, "Each `score` is a whole number from 1 to 5. "),
+            (&self.checks, "Each `met` is true or false. "),
+        ]
+        .map(|(asked, sentence)| if asked.is_empty() { "" } else { sentence });
         let about = format!(
-            "The form; read it, and fill it in. Each `score` is a whole number from 1 to 5, each `met` is true or false, and each `evidence` is a \
+            "The form; read it, and fill it in. {scores}{checks}Each `evidence` is a \
              sentence or two on what you saw. Under `findings`, list what should change, each with `priority` (low, medium, high or \
              critical), `description` (where, what and how to mend it), `breaks_requirement` (true or false){of_steps}. Add nothing \
              else: the binary does the sums, and decides."

@@ -13,8 +13,8 @@ use crate::workflow::{callers, overlap};
 
 pub const SPEC_FORMAT: &str = "Markdown, with separate concerns under separate `## ` headings. Its YAML frontmatter may hold `intent` \
     (one sentence), `depends-on` (paths of specs, from the project's root), `non-goals` (a list), and `rejected` (a list of `title` and \
-    `rationale`, for what the user turned down). Quote any YAML value that holds `: ` or `#`, or starts with a backtick. Keep all other \
-    fields as they are; approval and history are recorded for you.";
+    `rationale`, for what the user turned down). Quote any YAML value that holds `: ` or `#`, or starts with a backtick. Keep any other \
+    field as it is; approval and history are recorded for you.";
 
 /// The draft with the lineage of the text that it started from. The inner error is feedback for its author.
 pub fn spec(

@@ -6,10 +6,11 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::project::{Problem, Project};
-use crate::workflow::crew::markdown::{Heading, Page, Part, key, plain, without_asides};
+use crate::workflow::crew::markdown::{Heading, Line, Page, Part, key, plain, without_asides};
 use crate::workflow::crew::{self, in_a_cycle};
 
 pub const FILE: &str = ".ship/plan.md";
+const DEPENDS_ON: &str = "Depends on";
 const MAX_FEATURES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +107,7 @@ fn status_in(part: &Part<'_>) -> Result<(Status, Range<usize>), Problem> {
 }
 
 fn feature(number: u32, title: String, part: &Part<'_>) -> Result<Feature, Problem> {
-    let depends_on = match part.field("Depends on").or_else(|| part.field("Dependencies")) {
+    let depends_on = match part.field(DEPENDS_ON).or_else(|| part.field("Dependencies")) {
         None => Vec::new(),
         Some((line, value)) => numbers_in(value).ok_or_else(|| {
             part.problem_at(line.number, "the dependencies cannot be read", "write `none`, or `Feature 1, Feature 2`")
@@ -132,6 +133,21 @@ impl Plan {
                     .problem(format!("the plan is past the limit of {MAX_FEATURES} features"), "remove shipped ones"));
             }
             all.push(feature(*number, title.clone(), part)?);
+        }
+        let owned: Vec<usize> =
+            sections.iter().filter_map(|(.., part)| Some(part.field(DEPENDS_ON)?.0.start)).collect();
+        let whole = page.whole();
+        let is_stray = |line: &&Line<'_>| {
+            line.text.starts_with("**")
+                && line.label().is_some_and(|(name, _)| name == key(DEPENDS_ON))
+                && !owned.contains(&line.start)
+        };
+        if let Some(line) = whole.lines.iter().find(is_stray) {
+            return Err(whole.problem_at(
+                line.number,
+                "this belongs to no feature",
+                "put `## Feature N: Title` above it",
+            ));
         }
         let part_of = |index: usize| &sections[index.saturating_sub(earlier.len())].2;
         let mut dependencies = Vec::new();

@@ -40,7 +40,7 @@ struct Briefs {
 fn format(first: u32) -> String {
     format!(
         "For each feature, numbered from {first}: the heading `## Feature N: Title`; the lines `**Status:** pending` and `**Depends on:**` \
-         (`none`, or `Feature 1, Feature 2`); then `### Goal`, `### Requirements`, `### Decisions` (if the user made any), `### Quality bar` and \
+         (`none`, or `Feature 1, Feature 2`); then `### Goal`, `### Requirements`, `### Decisions` (the user's, and what you assumed, marked as such), `### Quality bar` and \
          `### Acceptance criteria` (conditions that a test can check, with real values)."
     )
 }

@@ -24,7 +24,7 @@ use crate::workflow::sdd::process::{self, Process};
 use crate::workflow::sdd::rounds::{self, Assessment, Bar, FLOOR, Finished, Redo};
 use crate::workflow::sdd::task::{self, ANALYSES, ARCHITECTURE, CRITERIA, DESCRIPTION, PROCESS, Task};
 
-const JUDGE: &str = "Judge one part of a task's plan. Check what it says against the project. A 3 does the job with gaps; a 4 does all that was \
+const JUDGE: &str = "Judge one part of a task's plan. Check what it says against the project. A 1 is wrong or absent; a 2 would mislead; a 3 does the job with gaps; a 4 does all that was \
     asked, in proportion to the task; a 5 could not be bettered, and is rare. Length earns nothing. Its author was asked this:";
 
 pub struct Commission<'a> {
