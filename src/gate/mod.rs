@@ -1,5 +1,6 @@
 //! Running commands on code that has not landed, confined by the kernel to a copy of the project.
 
+mod diagnostics;
 mod environment;
 #[cfg_attr(target_os = "linux", path = "kernel_linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "kernel_other.rs")]

@@ -65,7 +65,7 @@ impl fmt::Display for Check {
 }
 
 impl Stack {
-    fn marked_by(name: &str) -> Option<Self> {
+    pub fn marked_by(name: &str) -> Option<Self> {
         match name {
             "package.json" => Some(Self::Node),
             "pyproject.toml" | "requirements.txt" | "setup.py" => Some(Self::Python),
@@ -191,6 +191,11 @@ impl Tree<'_> {
 
 fn installed(program: &str, command: String) -> Result<String, String> {
     home::program(program).map(|_| command).ok_or(format!("{program} is not installed"))
+}
+
+/// Whether these are the checks of a project with no stack, and no command of its own.
+pub fn are_none(checks: &[Check]) -> bool {
+    checks.iter().all(|check| check.stack == Stack::Other && check.command.is_err())
 }
 
 /// Every gate that is not turned off, for the files under `root` as `changed` leaves them.

@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::script::Kept;
-use super::{Contents, Context, workspace};
+use super::{Contents, Context, Inventory, Ticket, workspace};
 use crate::freshness::watch::changed_at;
 use crate::gate::stacks::Check;
-use crate::gate::{Ending, Gate, TestReport, TestResult, in_junit};
+use crate::gate::{Ending, Gate, Site, TestReport, TestResult, in_junit};
 use crate::project::text::{shell_word, tail};
 use crate::project::{RepoPath, files, walk};
 
@@ -85,6 +85,17 @@ pub fn each_check(context: &Context<'_>, contents: &Contents, checks: &[Check]) 
     let Remembered { runs } = remembered(context, &inputs, || with_gate(context, contents, run_all), has_passed)?;
     let with_output = |(run, output): (TestRun, String)| TestRun { report: TestReport { output, ..run.report }, ..run };
     Ok(runs.into_iter().map(|run| run.map(with_output)).collect())
+}
+
+/// For `gate`: what a check says of the project without the agent's work. It shares the agent's build caches.
+pub fn without_the_work(gate: &Gate<'_>, ticket: &Ticket, check: &Check, command: &str) -> Result<TestReport> {
+    let site = Inventory::take(gate.project, gate.config)?.copy(&ticket.folder.join("before"), &Contents::default())?;
+    let site = Site { scratch: gate.site.scratch.clone(), ..site };
+    let (report, _) = Gate { site: &site, ..*gate }.check(check, command)?;
+    Ok(TestReport {
+        output: report.output.replace(&*site.root.to_string_lossy(), &gate.site.root.to_string_lossy()),
+        ..report
+    })
 }
 
 /// A stored report has no output, so each has it beside it.

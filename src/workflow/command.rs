@@ -119,13 +119,21 @@ impl Command {
 /// A request may speak of options, as in "add a --verbose flag". One that stands alone at either end is taken for a typo.
 fn with_request_last<'a>(name: &str, arguments: &'a [String]) -> Option<Vec<&'a str>> {
     let all = Command::command();
-    let command =
-        all.find_subcommand(name).filter(|command| command.get_positionals().any(|one| one.get_id() == "request"))?;
-    let is_option = |word: &&str| {
-        command.get_arguments().filter_map(clap::Arg::get_long).any(|long| word.strip_prefix("--") == Some(long))
-    };
-    let (options, words): (Vec<&str>, Vec<&str>) = arguments.iter().map(String::as_str).partition(is_option);
+    let command = all.find_subcommand(name)?;
+    // Anything before the request names a file.
+    let place = command.get_positionals().position(|one| one.get_id() == "request")?;
+    let (mut options, mut words, mut rest) = (Vec::new(), Vec::new(), arguments.iter().map(String::as_str));
+    while let Some(word) = rest.next() {
+        let name = word.strip_prefix("--").and_then(|option| option.split('=').next());
+        match command.get_arguments().find(|known| name.is_some() && known.get_long() == name) {
+            Some(known) if known.get_action().takes_values() && !word.contains('=') => {
+                options.extend([word, rest.next()?])
+            }
+            Some(_) => options.push(word),
+            None => words.push(word),
+        }
+    }
     let is_typo = |word: &&str| word.starts_with('-') && !word.contains(' ') && word.parse::<f64>().is_err();
-    let has_typo = words.iter().take(2).chain(words.last()).any(is_typo);
+    let has_typo = words.iter().take(place + 1).chain(words.last()).any(is_typo);
     (!has_typo).then(|| [options, vec!["--"], words].concat())
 }

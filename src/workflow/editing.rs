@@ -10,7 +10,8 @@ use crate::run::{Context, committed};
 
 /// Whether a script of `package.json` runs a gate, going by its name.
 pub fn is_gate_script(name: &str) -> bool {
-    ["lint", "type", "test"].iter().any(|word| name.contains(word))
+    let first = name.split(':').next().unwrap_or(name).trim_start_matches("pre").trim_start_matches("post");
+    ["lint", "typecheck", "type-check", "check-types", "test"].contains(&first)
 }
 
 /// The files and modules that a command line starts, whether or not they exist yet.

@@ -172,7 +172,7 @@ fn every_stack_is_gated_and_only_new_faults_count() {
     let ticket = only_ticket(&repo.run(&["start", "quick", "it"]), "developer");
     let gate = repo.guard(&["gate", text(&ticket, "id")]);
     for line in [
-        "FAILED: lint (`ruff",
+        "failing as before, which does not count: lint (`ruff",
         "passed: lint in web (`npm run lint`)",
         "passed: types (`mypy .`)",
         "missing: types in web",
@@ -202,4 +202,33 @@ fn every_stack_is_gated_and_only_new_faults_count() {
         quick(&repo, &json!({"legacy.py": "\"\"\"Old.\"\"\"\n\nimport os\n"})).done(),
         "failing as before: lint",
     );
+}
+
+#[test]
+fn the_person_hears_of_dropped_edits_and_decides_on_their_own_entangled_work() {
+    let repo = Repo::for_crew();
+    repo.write("mine.txt", "Mine\r\n");
+    let edits = json!({"mine.txt": "Mine\r\nOurs\r\n", "empty.txt": "", "CLAUDE.md": "Ours\n"});
+    let agents = |kind: &str, _: &Value| (kind == "edits").then(|| edits.to_string());
+    let start = ["start", "quick", "Add", "a", "--json", "flag"];
+    let played = repo.interview(&start, &["stop"], agents);
+    assert_has(&played.questions[0], "builds on your uncommitted work in mine.txt");
+    assert_has(played.failed(), ".unslop/last-failure/addajsonflag.patch");
+    assert_has(repo.shell("git apply .unslop/last-failure/*.patch && cat mine.txt empty.txt").ok(), "Mine\r\nOurs\r\n");
+
+    repo.write("mine.txt", "Mine\r\n");
+    repo.remove("empty.txt");
+    assert_has(repo.interview(&start, &["include"], agents).done(), "these changes were dropped: CLAUDE.md");
+    assert_eq!(repo.subjects(), ["fix(ship): Add a --json flag"]);
+    assert_has(repo.play(&["start", "quick", " "], agents).failed(), "Say what should change");
+}
+
+#[test]
+fn a_refusal_that_no_code_can_mend_is_not_graded_again() {
+    let repo = Repo::for_crew();
+    repo.write(".ship/plan.md", briefs(&["alpha"]));
+    repo.write_script(".git/hooks/commit-msg", "echo HOOKWORD; exit 1");
+    let played = repo.play(&["start", "ship"], crew);
+    assert_has(played.failed(), "HOOKWORD");
+    assert_eq!(played.roles(), ["developer", "judge", "developer"]);
 }

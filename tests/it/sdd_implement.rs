@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::sdd_plan::{TODO, dispatched, planned, step_of, team};
 use crate::support::crew::{content, filled, finding, module, told, with};
-use crate::support::play::{copy_in, text, tickets};
+use crate::support::play::{copy_in, only_ticket, text, tickets};
 use crate::support::{Repo, assert_has, assert_lacks};
 
 pub const IN_PROGRESS: &str = ".specs/tasks/in-progress/add-three-modules.feature.md";
@@ -175,6 +175,7 @@ fn a_faulty_task_is_refused_with_its_line_before_any_agent_starts() {
     let faults = [
         ("| haiku |", "| best |", "has no known model"),
         ("| developer | None | `02-beta`", "| developer | `03-gamma` | `02-beta`", "of a later phase"),
+        ("Steps: `03-gamma`", "Steps: `03-gamma`, `04-delta`", "`04-delta` is not a step of the table"),
         ("| 0.4 |", "| much |", "`much` is no weight"),
         ("items: `CK-2`", "items: `CK-7`", "`CK-7` is not in the checklist"),
         ("Steps: `03-gamma`", "Steps: `01-alpha`", "the table puts `01-alpha` in Phase 1"),
@@ -243,4 +244,41 @@ fn refine_reviews_again_from_the_first_phase_whose_files_the_person_changed() {
     );
     assert_has(played.shown_to("developer"), "do not undo it");
     assert!(repo.read("gamma.py").contains("MINEWORD") && repo.has(DONE));
+}
+
+#[test]
+fn what_the_person_adds_in_mid_run_is_built_and_checked_and_the_index_follows_the_task() {
+    let repo = planned();
+    let first = repo.run(&START);
+    let row = "\n\n| `04-delta` | Phase 1 | haiku | developer | None | None | `.specs/sub-tasks/add-three-modules/04-delta.md` |\n\n### Phase Overview";
+    repo.replace(IN_PROGRESS, "\n\n### Phase Overview", row);
+    repo.write(".specs/sub-tasks/add-three-modules/04-delta.md", "Text\n");
+    let played = repo.play_until("", first, |kind, ticket| {
+        if ticket["subject"] == "Definition of Done" && !repo.read(IN_PROGRESS).contains("LATEWORD") {
+            repo.replace(IN_PROGRESS, "- [ ] All three exist", "- [ ] All three exist\n- [ ] LATEWORD");
+        }
+        if kind == "edits" && ticket["subject"] == "04-delta" {
+            Some(module("delta").to_string())
+        } else {
+            team(kind, ticket)
+        }
+    });
+    played.done();
+    assert_eq!(dispatched(&played)[3..5], ["developer 04-delta haiku", "judge Phase 1 opus"]);
+    assert_has(played.shown_to("judge"), "LATEWORD");
+    assert_has(repo.read(DONE), "- [x] LATEWORD");
+    assert_eq!(repo.git(&["ls-files", ".specs/tasks"]), DONE);
+}
+
+#[test]
+fn planning_again_reopens_only_the_steps_whose_work_changed() {
+    let repo = planned();
+    repo.interview(&[&START[..], &["--human-in-the-loop"]].concat(), &["stop"], team).done();
+    repo.append(".specs/sub-tasks/add-three-modules/01-alpha.md", "// Louder\n");
+    let louder = |kind: &str, ticket: &Value| {
+        team(kind, ticket).map(|text| text.replace("Give <alpha>.", "Give <alpha> loudly."))
+    };
+    repo.play(&["start", "plan-task", "--refine", "--skip-judges"], louder).done();
+    assert_lacks(repo.read(".specs/sub-tasks/add-three-modules/02-beta.md"), "[ ]");
+    assert_eq!(only_ticket(&repo.run(&START), "developer")["subject"], "01-alpha");
 }

@@ -283,6 +283,18 @@ fn refine_reruns_from_the_earliest_section_that_the_person_touched() {
     assert_eq!((played.roles().len(), played.shown_to("analyst").contains("STEPWORD")), (1, true));
     repo.replace(TODO, "Three modules.", "Four modules.");
     assert_eq!(refine().roles().len(), 3);
+    repo.replace(TODO, "Prompt\r\n\r\nAdd three modules", "Prompt\r\n\r\nAdd three modules // small ones");
+    assert_eq!(refine().roles().len(), 3);
+    assert_has(refine().done(), "nothing to refine");
+}
+
+#[test]
+fn a_section_that_the_person_edits_meanwhile_is_written_again_from_their_text() {
+    let repo = drafted();
+    let first = repo.run(&["start", "plan-task", "--one-shot", "--skip", "4"]);
+    repo.append(DRAFT, "\n## Description\nMINEWORD\n");
+    let played = repo.play_until("", first, team);
+    assert_eq!((played.roles().len(), played.shown_to("analyst").contains("MINEWORD")), (2, true));
 }
 
 fn ideas(unlikely: f64) -> String {

@@ -177,7 +177,7 @@ fn features_that_share_a_file_are_merged_or_done_again_and_tested_together() {
             _ if kind != "edits" => return crew(kind, ticket),
             "alpha" => with(module(&name), "list.txt", &format!("alpha\n{list}")),
             "delta" if told(ticket, "fails") => {
-                with(module(&name), "test_delta.py", "def test_delta() -> None:\n    pass\n")
+                with(module(&name), "test_delta.py", "def test_delta() -> None:\n    assert 1\n")
             }
             "delta" => with(
                 module(&name),
@@ -220,7 +220,7 @@ fn a_plan_as_people_save_it_is_marked_in_place_and_a_faulty_one_names_its_line()
     let saved = "\u{feff}# Plan\r\n<!--\r\n## Feature 9: no\r\n-->\r\n### feature 1 - alpha\r\n- **status**: ⛔ Blocked (why)\r\n\r\nGive <alpha>.\r\n```\r\n**Status:** pending\r\n```\r\n";
     repo.write(PLAN, saved);
     assert_has(repo.play(&["start", "ship", "1"], crew).done(), "Shipped 1 of 1");
-    assert_eq!(repo.read(PLAN), saved.replace("⛔ Blocked (why)", "shipped"));
+    assert_eq!(repo.read(PLAN), saved.replace("⛔ Blocked", "shipped"));
 
     let good = briefs(&["a", "b:1"]);
     let faults = [
@@ -310,4 +310,46 @@ fn grade_judges_the_commit_and_not_the_working_tree() {
         .iter()
         .for_each(|part| assert_has(played.failed(), part));
     assert_has(repo.play(&["start", "grade", "nothing"], crew).failed(), "no commit nothing");
+}
+
+#[test]
+fn the_plan_is_followed_as_the_person_edits_it() {
+    let repo = planned(&["alpha", "beta:1", "gamma:1"]);
+    let first = repo.play_until("judge", repo.run(&["start", "ship"]), crew).last;
+    let edited = briefs(&["zero", "alpha", "gamma:1"]).replace("Give <alpha>.", "Give <alpha>. MOREWORD");
+    repo.write(PLAN, edited.replace("gamma\n\n**Status:** pending", "gamma\n\n**Status:** shipped"));
+    let played = repo.play_until("", first, crew);
+    assert_has(played.done(), "Shipped 2 of 2");
+    assert_has(text(&played.tickets[1], "seen"), "MOREWORD");
+    assert_eq!(
+        (repo.subjects(), statuses(&repo)),
+        (["alpha", "zero"].map(|name| format!("feat(ship): {name}")).to_vec(), vec!["shipped".to_owned(); 3])
+    );
+}
+
+#[test]
+fn a_status_changes_with_its_commit_and_nothing_else_on_its_line_does() {
+    let repo = planned(&[]);
+    let saved = "## Feature 1: Port `*.py` to C#\n**Status:** pending | **Depends on:** Feature 2\nGive <alpha>.\n\n\
+        ## **Feature 2: Base**\n**Status:** `blocked` — ask first\n**Depends on:**\n- [Feature 3](#feature-3)\n\nGive <beta>.\n\n\
+        ## Feature 3: First\n**Status:** pending\nGive <gamma>.\n";
+    repo.write(PLAN, saved);
+    repo.write_script(".git/hooks/post-commit", "grep -c shipped .ship/plan.md >> ../seen");
+    repo.play(&["start", "ship"], crew).done();
+    assert_eq!(repo.subjects(), ["First", "Base", "Port `*.py` to C#"].map(|title| format!("feat(ship): {title}")));
+    assert_eq!(repo.read(PLAN), saved.replace("pending", "shipped").replace("blocked", "shipped"));
+    assert_eq!((repo.read("../seen"), repo.git(&["ls-files", ".ship"])), ("1\n2\n3\n".to_owned(), String::new()));
+}
+
+#[test]
+fn a_feature_is_not_committed_on_a_branch_that_lacks_what_it_depends_on() {
+    let repo = planned(&["alpha", "beta:1"]);
+    let mut next = repo.play_until("judge", repo.run(&["start", "ship"]), crew).last;
+    next = repo.play_until("developer", next, crew).last;
+    repo.git(&["switch", "--quiet", "--create", "other", "HEAD~"]);
+    repo.play_until("", next, crew).question();
+    assert_has(
+        repo.play(&["answer", "move"], crew).failed(),
+        "The commit of Feature 1: alpha, which it depends on, is not on this branch",
+    );
 }

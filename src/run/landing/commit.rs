@@ -51,7 +51,7 @@ impl Committer<'_> {
     }
 
     fn paths(&self) -> Vec<&RepoPath> {
-        self.landing.paths().collect()
+        self.landing.paths().filter(|path| !self.landing.uncommitted.contains(path)).collect()
     }
 
     /// Archives each staged version that the commit will supersede and that exists nowhere else.

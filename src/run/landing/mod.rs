@@ -57,6 +57,9 @@ pub struct Landing {
     files: Vec<Replacement>,
     /// Texts to commit in place of working files, in which the user has changes of their own. `None` untracks one.
     committed_only: Vec<(RepoPath, Option<String>)>,
+    /// Files that are written with the rest, and left out of the commit.
+    #[serde(default)]
+    uncommitted: Vec<RepoPath>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,7 +103,15 @@ pub fn current_hash(project: &Project, path: &RepoPath) -> Option<String> {
 impl Landing {
     pub fn new(job: usize, subject: &str, message: Option<String>) -> Result<Self> {
         let (files, committed_only) = (Vec::new(), Vec::new());
-        Ok(Self { id: super::random_id(12)?, job, subject: subject.to_owned(), message, files, committed_only })
+        Ok(Self {
+            id: super::random_id(12)?,
+            job,
+            subject: subject.to_owned(),
+            message,
+            files,
+            committed_only,
+            uncommitted: Vec::new(),
+        })
     }
 
     /// Writes a file, or removes it. Nothing lands unless it still has the hash `replaces`, or is still absent.
@@ -124,6 +135,11 @@ impl Landing {
     /// Takes over the texts that git hooks made of its files.
     pub(super) fn adopt(&mut self, mut rewritten: BTreeMap<RepoPath, Content>) {
         self.files.iter_mut().for_each(|file| file.text = rewritten.remove(&file.path).or(file.text.take()));
+    }
+
+    /// Keeps the files that it has so far out of the commit.
+    pub fn leave_uncommitted(&mut self) {
+        self.uncommitted = self.paths().cloned().collect();
     }
 
     pub fn set_mode(&mut self, path: &RepoPath, mode: u32) {

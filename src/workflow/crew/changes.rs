@@ -88,7 +88,8 @@ impl Changes {
         base
     }
 
-    fn diffs(&self) -> impl Iterator<Item = String> {
+    /// For reading.
+    pub fn diff(&self) -> String {
         let of_file = |(path, change): (&RepoPath, &Change)| {
             let name = |side: &str, bytes: &Option<_>| {
                 bytes.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
@@ -97,16 +98,22 @@ impl Changes {
             let diff = text::diff(&name("a", &change.old), &old, &name("b", &change.new), &new);
             if diff.is_empty() { format!("{path} changed, but not in its text\n") } else { diff }
         };
-        self.0.iter().map(of_file)
+        self.0.iter().map(of_file).map(|diff| text::head(&diff, SHOWN_LINES_OF_A_FILE) + "\n").collect()
     }
 
-    pub fn patch(&self) -> String {
-        self.diffs().collect()
-    }
-
-    /// For reading.
-    pub fn diff(&self) -> String {
-        self.diffs().map(|diff| text::head(&diff, SHOWN_LINES_OF_A_FILE) + "\n").collect()
+    /// For `git apply`, byte for byte.
+    pub fn patch(&self) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        for (side, pick) in [("a", 0), ("b", 1)] {
+            std::fs::create_dir(folder.path().join(side))?;
+            for (path, change) in &self.0 {
+                let bytes = [&change.old, &change.new][pick].as_ref();
+                bytes.map(|bytes| files::create(&folder.path().join(side).join(path), bytes)).transpose()?;
+            }
+        }
+        let diff = "-c core.autocrlf=false diff --no-index --binary --no-prefix --no-renames --no-color --no-ext-diff --no-textconv a b";
+        // It exits with 1 when there is a difference.
+        Ok(Git(folder.path()).command(&diff.split(' ').collect::<Vec<_>>()).output()?.stdout)
     }
 
     pub fn document(&self, about: &str) -> Document {

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::changes::Changes;
-use super::inspection::Inspection;
+use super::commit;
 use super::markdown::key;
 use super::work::{Assignment, Setback, Standing, Work};
 use crate::project::text::listed;
 use crate::project::{FAILURES_DIR, RepoPath, files};
-use crate::run::edits::{Edit, Edits, contents_with};
+use crate::run::edits::Edits;
 use crate::run::script::{Flow, Halt, Script};
-use crate::run::{Contents, Context, TRIES, committed, rebase};
+use crate::run::{Context, TRIES};
 use crate::workflow::changeset::Changeset;
 
 /// How often work is done again because other work landed first.
@@ -31,7 +31,7 @@ pub struct Delivered {
     pub remarks: Vec<String>,
 }
 
-/// The work is committed if `message` gives one. `mark` adds to the same landing.
+/// The work is committed if `message` gives one. `mark` adds to the same landing, though not to the commit.
 pub fn complete(
     script: &mut Script<'_>,
     assignment: &Assignment<'_>,
@@ -59,7 +59,7 @@ fn until_landed(
     message: impl Fn(&Context<'_>, &Work) -> Option<String>,
     mark: impl Fn(&Context<'_>, &mut Changeset<'_>) -> Result<()>,
 ) -> Flow<Delivered> {
-    let (mut overtakings, mut refusals) = (0, 0);
+    let (mut overtakings, mut refusals) = (0, Vec::<(Edits, String)>::new());
     for number in 1.. {
         let script = &mut script.within(format_args!("try {number}"));
         let (mut standing, escalation) = assignment.attempt(script, work)?;
@@ -74,6 +74,9 @@ fn until_landed(
         }
         if let Standing::Sound(sound) = standing {
             *work = sound;
+            if let Some((_, refusal)) = refusals.iter().find(|(edits, _)| *edits == work.edits) {
+                return Err(Halt::Failed(refusal.clone()));
+            }
             match review(script, work)? {
                 Review::Accept => {
                     standing = script.once("current", |context| assignment.examine(context, work.clone()))?
@@ -91,12 +94,15 @@ fn until_landed(
         match standing {
             Standing::Sound(sound) => {
                 *work = sound;
-                script.once("alone", |context| {
-                    message(context, work).map_or(Ok(()), |_| require_sound_commit(context, &work.edits))
-                })?;
+                if script.once("is committed", |context| Ok(message(context, work).is_some()))? {
+                    commit::vet(script, &assignment.subject, &work.edits)?;
+                }
                 match land(script, assignment, work, &message, &mark) {
-                    Err(Halt::Failed(refusal)) if refusals + 1 < TRIES => {
-                        (refusals, work.news) = (refusals + 1, format!("{EARLIER} It did not land. {refusal}"))
+                    Err(Halt::Failed(refusal)) if refusals.len() + 1 < TRIES.into() => {
+                        work.news = format!(
+                            "{EARLIER} It did not land. Mend that if you can; if not, change nothing. {refusal}"
+                        );
+                        refusals.push((work.edits.clone(), refusal));
                     }
                     landed => return landed,
                 }
@@ -135,43 +141,17 @@ fn land(
         };
         mark(context, &mut changeset)?;
         let mut landing = changeset.finish(0, &assignment.subject)?;
+        landing.leave_uncommitted();
         work.edits.iter().for_each(|(path, edit)| landing.apply(context.project, path, edit, edit.found.clone()));
-        let own_parts = if is_committed { own_parts(context, &work.edits) } else { BTreeMap::new() };
+        let own_parts = if is_committed { commit::own_parts(context, &work.edits) } else { BTreeMap::new() };
         own_parts.into_iter().for_each(|(path, text)| landing.commit_without_writing(&path, text));
         Ok(Some(landing))
     };
     let mut remarks = script.land("land", landing)?;
     remarks.extend(work.allowed.iter().map(|breach| format!("you allowed that {breach}")));
+    remarks
+        .extend((!work.dropped.is_empty()).then(|| format!("these changes were dropped: {}", listed(&work.dropped))));
     Ok(Delivered { files: work.edits.keys().cloned().collect(), unproven: work.inspection.unproven.clone(), remarks })
-}
-
-/// What to commit for each file in which the person has uncommitted edits, where the two changes can be told apart.
-fn own_parts(context: &Context<'_>, edits: &Edits) -> BTreeMap<RepoPath, String> {
-    let own_part = |(path, edit): (&RepoPath, &Edit)| {
-        let committed = committed::bytes(context.project, path)?;
-        let present = files::read(&context.project.path(path)).ok().filter(|present| *present != committed)?;
-        Some((path.clone(), rebase::merged(context, &present, &edit.bytes()?, &committed)?))
-    };
-    edits.iter().filter_map(own_part).collect()
-}
-
-/// The work has passed beside the person's uncommitted changes. Its commit will lack those, and must pass too.
-fn require_sound_commit(context: &Context<'_>, edits: &Edits) -> Result<()> {
-    let uncommitted = Changes::since(context, "HEAD")?;
-    if uncommitted.0.is_empty() {
-        return Ok(());
-    }
-    let (before, mut after) = (uncommitted.before(Contents::default()), contents_with(edits));
-    after.changed.extend(own_parts(context, edits).into_iter().map(|(path, text)| (path, Some(text.into_bytes()))));
-    after.changed = before.changed.clone().into_iter().chain(after.changed).collect();
-    let failed = Inspection::of(context, before, after, &[])?.failed;
-    ensure!(
-        failed.is_empty(),
-        "It passes only with your uncommitted changes ({}), so its commit would not. Commit those first.\n{}",
-        listed(uncommitted.0.keys()),
-        failed.join("\n")
-    );
-    Ok(())
 }
 
 /// Saves work that will not land, as a patch. Gives its place.
@@ -180,9 +160,6 @@ fn keep(context: &Context<'_>, subject: &str, edits: &Edits) -> Result<Option<St
         return Ok(None);
     }
     let name = format!("{}.patch", key(subject).chars().take(50).collect::<String>());
-    files::write(
-        &context.project.private_dir(FAILURES_DIR)?.join(&name),
-        Changes::of_edits(context, edits).patch().as_bytes(),
-    )?;
+    files::write(&context.project.private_dir(FAILURES_DIR)?.join(&name), &Changes::of_edits(context, edits).patch()?)?;
     Ok(Some(format!("{FAILURES_DIR}/{name}")))
 }

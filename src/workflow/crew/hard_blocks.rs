@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::changes::Changes;
+use crate::gate::stacks::Stack;
 use crate::project::text::{flat, listed};
 use crate::project::{RepoPath, config};
 use crate::syntax::{self, Evasion};
@@ -13,20 +14,24 @@ use crate::workflow::editing::is_gate_script;
 const SETTINGS_PREFIXES: &str = ".eslintrc .eslintignore eslint.config biome.json .oxlintrc .prettierignore tsconfig jest.config \
     vitest.config vitest.workspace .mocharc ruff.toml .ruff.toml mypy.ini .mypy.ini pyrightconfig .flake8 .pylintrc pytest.ini .pytest.ini \
     pytest.toml .pytest.toml clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml .golangci sitecustomize.py usercustomize.py .npmrc \
-    ruff.py mypy.py pytest.py";
+    ruff.py mypy.py pytest.py .ignore";
 /// The tables of a shared TOML or INI file that hold such settings.
 const SETTINGS_TABLES: [&str; 8] = ["ruff", "mypy", "pytest", "pyright", "flake8", "pylint", "lints", "alias"];
 const SETTINGS_OF_A_PACKAGE: [&str; 5] = ["eslintConfig", "eslintIgnore", "jest", "mocha", "ava"];
 
-/// All in the file that decides what the gates look at.
-fn settings(path: &RepoPath, text: &str) -> String {
+/// All in the file that decides what the gates look at. A script that the `old` text lacks, and that none calls, decides nothing.
+fn settings(path: &RepoPath, text: &str, old: &str) -> String {
     let name = path.name().to_ascii_lowercase();
-    if SETTINGS_PREFIXES.split(' ').any(|start| name.starts_with(start)) || path.as_str().contains(".cargo/config") {
+    let is_named =
+        |start: &str| name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', 'c']));
+    if SETTINGS_PREFIXES.split(' ').any(is_named) || path.as_str().contains(".cargo/config") {
         return flat(text);
     }
     if name == "package.json" {
         let package: serde_json::Value = config::parse_json("", text.as_bytes()).unwrap_or_default();
-        let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(script, _)| is_gate_script(script));
+        let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(script, _)| {
+            is_gate_script(script) && (old.contains(&format!("\"{script}\"")) || script.starts_with('p'))
+        });
         let own =
             package.as_object().into_iter().flatten().filter(|(key, _)| SETTINGS_OF_A_PACKAGE.contains(&key.as_str()));
         let sorted: BTreeMap<_, _> = scripts.chain(own).collect();
@@ -68,9 +73,14 @@ pub fn deleted(test: &str) -> String {
     format!("the test `{}` is deleted, renamed or no longer run", flat(test))
 }
 
-/// `may_configure` is for work that sets a project up.
-pub fn breaches(changes: &Changes, may_configure: bool, runner: &[RepoPath]) -> Vec<String> {
-    let evasions = growth(changes, false, |path, text| syntax::evasions(path.extension(), text));
+/// A project, or a package in a folder that `is_new`, may be given settings with its manifest.
+pub fn breaches(changes: &Changes, is_new: impl Fn(&RepoPath) -> bool, runner: &[RepoPath]) -> Vec<String> {
+    let manifests =
+        changes.0.iter().filter(|(path, change)| change.old.is_none() && Stack::marked_by(path.name()).is_some());
+    let packages: Vec<RepoPath> =
+        manifests.map(|(path, _)| path.parent()).chain([RepoPath::default()]).filter(is_new).collect();
+    let holds_tests = |path: &RepoPath| crate::spec::names::is_test(path) || path.extension() == "rs";
+    let evasions = growth(changes, false, |path, text| syntax::evasions(path.extension(), text, holds_tests(path)));
     let mut found: Vec<String> = evasions
         .map(|(evasion, paths)| match evasion {
             Evasion::Suppression(mark) => format!("a new suppression, `{mark}`, in {}", listed(paths)),
@@ -78,13 +88,13 @@ pub fn breaches(changes: &Changes, may_configure: bool, runner: &[RepoPath]) -> 
         })
         .collect();
     let names = |path: &RepoPath, text: &str| {
-        let may_hold_tests = crate::spec::names::is_test(path) || path.extension() == "rs";
-        if may_hold_tests { syntax::test_names(path.extension(), text) } else { Vec::new() }
+        if holds_tests(path) { syntax::test_names(path.extension(), text) } else { Vec::new() }
     };
     found.extend(growth(changes, true, names).map(|(name, _)| deleted(&name)));
     for (path, change) in &changes.0 {
         let [old, new] = change.texts();
-        let is_reconfigured = settings(path, &old) != settings(path, &new) || runner.contains(path);
+        let is_reconfigured = settings(path, &old, &old) != settings(path, &new, &old) || runner.contains(path);
+        let may_configure = packages.iter().any(|folder| path.is_within(folder.as_str()));
         found.extend(
             (is_reconfigured && !may_configure).then(|| format!("the settings of a gate are changed, in {path}")),
         );
@@ -112,7 +122,7 @@ mod tests {
         let change = |&(path, old, new): &(&str, &str, &str)| {
             (RepoPath::new(path).unwrap(), Change { old: bytes(old), new: bytes(new) })
         };
-        breaches(&Changes(files.iter().map(change).collect()), false, &[])
+        breaches(&Changes(files.iter().map(change).collect()), |folder| folder.as_str() == "new", &[])
     }
 
     #[test]
@@ -140,6 +150,24 @@ mod tests {
             ("spec/a_spec.rb", "it 'adds'\n", "", "deleted"),
             ("package.json", r#"{"scripts": {"lint": "eslint ."}}"#, r#"{"scripts": {"lint": "true"}}"#, "settings"),
             ("pyproject.toml", "[project]\n", "[project]\n[tool.ruff.lint]\nignore = [\"F\"]\n", "settings"),
+            (".ignore", "", "a.py\n", "settings"),
+            ("package.json", "{}", r#"{"scripts": {"pretest": "a"}}"#, "settings"),
+            ("a.py", "", "# mypy: ignore_errors\n", "mypy"),
+            ("test_a.py", "", "from pytest import skip\ndef test_a():\n    skip('later')\n", "skipped"),
+            ("a.test.js", "", "test('a', { skip: 'later' }, () => { a(); });\n", "skipped"),
+            (
+                "test_a.py",
+                "def test_a():\n    assert a()\n",
+                "def test_a():\n    return\n    assert a()\n",
+                "an empty body",
+            ),
+            ("a.test.js", "it('a', () => { a(); });\n", "it('a', () => {});\n", "an empty body"),
+            (
+                "a.rs",
+                "#[test]\nfn adds() { a() }\n",
+                "#[test]\n#[should_panic]\nfn adds() { a() }\n",
+                "`adds` is deleted",
+            ),
             ("web/.eslintignore", "", "src\n", "settings"),
         ];
         for (path, old, new, expected) in cases {
@@ -149,7 +177,10 @@ mod tests {
 
     #[test]
     fn ordinary_work_is_none() {
-        let cases: [&[_]; 7] = [
+        let cases: [&[_]; 10] = [
+            &[("a.js", "", "list.map((t) => t.todo);\nfit(1);\n"), ("tsconfig_reader.py", "", "a = 1\n")],
+            &[("package.json", "{}", r#"{"scripts": {"release:latest": "a", "gen:types": "b", "test:e2e": "c"}}"#)],
+            &[("new/package.json", "", r#"{"jest": {}}"#), ("new/tsconfig.json", "", "{}")],
             &[("a.py", "x = 1  # noqa\n", "x = 2  # noqa\ny = '# noqa'\nz = any([])\n")],
             &[("a.py", "x = 1  # noqa\n", ""), ("b.py", "", "x = 1  # noqa\n")],
             &[("test_a.py", "def test_a(): pass\n", ""), ("test_b.py", "", "def test_a(): pass\n")],

@@ -1,10 +1,8 @@
 //! Running the gates on a state of the project, beside the state before, so that old faults are not blamed on new work.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{bullets, hard_blocks, without_plans};
@@ -73,7 +71,7 @@ impl Inspection {
         let was_idle = old.is_none_or(|old| ran_nothing(&old.report));
         let has_nothing_new = |old: &TestRun| match check.purpose {
             Purpose::Tests => matches!(report.outcome(&old.report), Outcome::Green | Outcome::NoneRan),
-            _ => !old.report.exit.is_success() && !has_new_diagnostics(&old.report, report),
+            _ => !old.report.exit.is_success() && report.new_diagnostics(&old.report).is_empty(),
         };
         // A runner that gave a count before and gives none now was made to exit.
         let is_silenced = is_test
@@ -91,7 +89,12 @@ impl Inspection {
                 self.unproven.push(format!("failing as before: {check}"));
             }
             Exit::TimedOut => self.failed.push(format!("{check} did not finish within `test_timeout`.")),
-            _ => self.failed.push(format!("{check} fails:\n{}", quoted(&report.output))),
+            _ => {
+                let old = old.filter(|old| !is_test && !old.report.exit.is_success());
+                let news =
+                    old.map(|old| report.new_diagnostics(&old.report).join("\n")).filter(|news| !news.is_empty());
+                self.failed.push(format!("{check} fails:\n{}", quoted(news.as_ref().unwrap_or(&report.output))));
+            }
         }
     }
 
@@ -125,20 +128,4 @@ fn lost_tests(old: &TestRun, new: &TestRun) -> BTreeSet<String> {
         .iter()
         .filter(|result| is_whole && result.ending == Ending::Passed && !run_now.contains(&name(result)));
     lost.filter_map(|result| Some(hard_blocks::deleted(result.names.last()?))).collect()
-}
-
-fn has_new_diagnostics(old: &TestReport, new: &TestReport) -> bool {
-    static PLACED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\.\w+[:(]\d+|^\s*\d+:\d+\s+(error|warning)").expect("the pattern is fixed"));
-    let diagnostics = |report: &TestReport| {
-        let placed = report.output.lines().filter(|line| PLACED.is_match(line));
-        placed.map(|line| line.replace(|c: char| c.is_ascii_digit() || c.is_whitespace(), "")).collect::<Vec<_>>()
-    };
-    let (mut known, now) = (diagnostics(old), diagnostics(new));
-    if now.is_empty() {
-        let words = |report: &TestReport| report.output.replace(|c: char| c.is_ascii_digit(), "");
-        return old.exit != new.exit || words(old) != words(new);
-    }
-    known.sort();
-    now.iter().any(|line| known.binary_search(line).map(|at| known.remove(at)).is_err())
 }

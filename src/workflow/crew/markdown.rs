@@ -62,6 +62,16 @@ pub fn plain(text: &str) -> String {
     text::flat(text.replace(['*', '`'], "").trim_matches([' ', '_']))
 }
 
+/// A heading's text without the `#`s that may close it.
+pub fn unclosed(title: &str) -> &str {
+    title
+        .trim()
+        .rsplit_once(' ')
+        .filter(|(_, last)| last.chars().all(|c| c == '#'))
+        .map_or(title, |(text, _)| text)
+        .trim()
+}
+
 /// Without remarks in parentheses.
 pub fn without_asides(text: &str) -> String {
     let mut depth = 0_usize;
@@ -173,7 +183,7 @@ impl<'a> Line<'a> {
         let title = marked.trim_start_matches('#');
         let level = marked.len() - title.len();
         ((1..=6).contains(&level) && title.starts_with(char::is_whitespace) && self.text.len() - marked.len() < 4)
-            .then(|| Heading { level, title: plain(title.trim().trim_end_matches('#')), line: self })
+            .then(|| Heading { level, title: plain(unclosed(title)), line: self })
     }
 
     /// What follows the bullet, if it has one.
@@ -285,23 +295,32 @@ impl<'a> Part<'a> {
             .find_map(|line| line.label().filter(|(label, _)| *label == name).map(|(_, value)| (*line, value)))
     }
 
-    /// The rows of the first table that has all these columns.
+    /// The rows of each table that has all these columns. A blank line between two rows ends none.
     pub fn table(&self, columns: &[&str]) -> Option<Vec<Row<'a>>> {
         let names = |line: &Line<'_>| line.cells().into_iter().map(key).collect::<Vec<_>>();
         let is_rule = |line: &Line<'_>| line.text.contains('-') && line.text.chars().all(|c| "|-: \t".contains(c));
         let has_columns =
             |line: &Line<'_>| columns.iter().all(|column| names(line).iter().any(|name| name.starts_with(column)));
-        let at = self
-            .lines
-            .windows(2)
-            .position(|pair| is_rule(&pair[1]) && pair[0].text.contains('|') && has_columns(&pair[0]))?;
-        let header = names(&self.lines[at]);
-        let row = |line: &Line<'a>| {
-            let spans = line.cells().into_iter().map(|cell| line.span_of(cell));
-            Row { line: *line, cells: header.iter().cloned().zip(spans).collect() }
-        };
-        let uncommented = self.lines[at + 2..].iter().filter(|line| !line.text.trim_start().starts_with("//"));
-        Some(uncommented.take_while(|line| line.text.contains('|')).map(row).collect())
+        let (mut rows, mut header) = (None::<Vec<Row<'a>>>, None);
+        for (at, line) in self.lines.iter().enumerate() {
+            let text = line.text.trim();
+            if text.contains('|') && self.lines.get(at + 1).is_some_and(|next| is_rule(next) && next.text.contains('|'))
+            {
+                header = has_columns(line).then(|| names(line));
+                rows = rows.or(header.as_ref().map(|_| Vec::new()));
+            } else if text.is_empty() || text.starts_with("//") || is_rule(line) {
+                continue;
+            } else if let Some(names) =
+                header.as_ref().filter(|names| line.cells().len() * 2 > names.len() && text.contains('|'))
+            {
+                let spans = line.cells().into_iter().map(|cell| line.span_of(cell));
+                rows.get_or_insert_default()
+                    .push(Row { line: *line, cells: names.iter().cloned().zip(spans).collect() });
+            } else {
+                header = None;
+            }
+        }
+        rows
     }
 
     pub fn checkboxes(&self) -> Vec<Checkbox<'a>> {
@@ -342,10 +361,10 @@ mod tests {
     #[test]
     fn a_bar_in_code_or_after_a_backslash_ends_no_cell() {
         let page = page(
-            "**Table:**\nID | Question | Weight (%)\n:--|--|--\n| 1 | `a | b` or c \\| d | 2 |\n\n| 3 | 4 | 5 |\n",
+            "**Table:**\nID | Question | Weight (%)\n:--|--|--\n| 1 | `a | b` or c \\| d | 2 |\n\n| 3 | 4 | 5 |\nText\n| 6 | 7 | 8 |\n",
         );
         let rows = page.whole().table(&["id", "weight"]).unwrap();
-        assert_eq!((rows.len(), rows[0].get("question"), rows[0].get("weight")), (1, "`a | b` or c \\| d", "2"));
+        assert_eq!((rows.len(), rows[0].get("question"), rows[0].get("weight")), (2, "`a | b` or c \\| d", "2"));
     }
 
     #[test]

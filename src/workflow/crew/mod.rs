@@ -1,6 +1,7 @@
 //! What SDD and ship share: plans in Markdown, work that must pass the gates and the hard blocks, and its grading.
 
 pub mod changes;
+mod commit;
 mod delivery;
 pub mod hard_blocks;
 pub mod inspection;

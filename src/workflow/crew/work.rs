@@ -7,6 +7,7 @@ use super::changes::Changes;
 use super::inspection::Inspection;
 use super::{bullets, guidance, hard_blocks, rules, without_plans};
 use crate::freshness::stamping;
+use crate::gate::stacks;
 use crate::policy::{Role, Side};
 use crate::project::text::{flat, head, listed};
 use crate::project::{RepoPath, yaml};
@@ -21,16 +22,16 @@ const BREACH: &str = "Hard blocks:";
 const ESCALATION: &str = "Only if you cannot finish: YAML with `reason`. It interrupts the user. If the work cannot be done without \
     breaking an enforced rule, make that change, finish the rest, and say here why it is needed.";
 
+/// What a Developer works from, as it stands when that one starts.
+pub type Documents<'a> = &'a dyn Fn(&Context<'_>) -> Result<Vec<Document>>;
+
 #[derive(Clone)]
 pub struct Assignment<'a> {
     pub subject: String,
     pub model: String,
     pub task: String,
-    /// The name, description and text of each document to work from.
-    pub documents: &'a [(String, String, String)],
+    pub documents: Documents<'a>,
     pub max_files: Option<usize>,
-    /// It sets a project up, and so may configure the gates.
-    pub may_configure: bool,
     pub may_change_nothing: bool,
 }
 
@@ -41,6 +42,8 @@ pub struct Work {
     pub inspection: Inspection,
     /// The breaches that the person has allowed.
     pub allowed: Vec<String>,
+    /// A sentence on each change that does not count.
+    pub dropped: Vec<String>,
     /// What the next Developer is told.
     pub news: String,
 }
@@ -70,14 +73,10 @@ impl From<String> for Setback {
     }
 }
 
-pub fn documents(texts: &[(String, String, String)]) -> Vec<Document> {
-    texts.iter().map(|(name, about, text)| loose(FileKind::Plan, name, about, Some(text.clone()))).collect()
-}
-
-impl Assignment<'_> {
-    pub fn new(subject: impl ToString, model: &str, task: String) -> Self {
+impl<'a> Assignment<'a> {
+    pub fn new(subject: impl ToString, model: &str, task: String, documents: Documents<'a>) -> Self {
         let (subject, model) = (subject.to_string(), model.to_owned());
-        Self { subject, model, task, documents: &[], max_files: None, may_configure: false, may_change_nothing: false }
+        Self { subject, model, task, documents, max_files: None, may_change_nothing: false }
     }
 
     /// One Developer's tries. Gives its reason too, if it has escalated.
@@ -95,13 +94,13 @@ impl Assignment<'_> {
         let allowed =
             (!start.allowed.is_empty()).then(|| format!("For this work, the user allows:{}", bullets(&start.allowed)));
         let parts = [
-            Some(format!("{}{limit}", self.task)),
+            Some(format!("{}{limit} The gates must show no new failure.", self.task)),
             Some(start.news.clone()),
             Some(rules::briefing(context.project)),
             allowed,
         ];
         let task = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
-        let inputs = documents(self.documents).into_iter().chain(guidance(context)).collect();
+        let inputs = (self.documents)(context)?.into_iter().chain(guidance(context)).collect();
         let escalation = loose(FileKind::Escalation, "escalation.yaml", ESCALATION, None);
         let (mut edits, behind) = rebase::onto_project(context, &start.edits)?;
         edits.extend(behind);
@@ -126,7 +125,8 @@ impl Assignment<'_> {
                 .transpose()
             });
         let harvest = ticket.harvest(context.project)?;
-        let work = Work { edits: harvest.kept.clone(), allowed: start.allowed.clone(), ..Work::default() };
+        let (edits, dropped) = (harvest.kept.clone(), harvest.ignored.clone());
+        let work = Work { edits, dropped, allowed: start.allowed.clone(), ..Work::default() };
         Ok(match (escalation, self.examine(context, work)?) {
             (Err(fault), _) | (Ok(None), Standing::Faulty(Work { news: fault, .. })) => {
                 Err(editing::feedback(&fault, &harvest))
@@ -157,8 +157,10 @@ impl Assignment<'_> {
             faults = self.faults_in_extent(&work.edits).into_iter().chain(work.inspection.failed.clone()).collect();
         }
         let runner = editing::rule(context, Side::Both, &[])?.runner;
+        let is_bare = stacks::are_none(&stacks::detect(context.project.root(), &Default::default(), &context.config)?);
+        let is_new = |folder: &RepoPath| is_bare || !context.project.path(folder).exists();
         let breaches = &mut work.inspection.breaches;
-        breaches.extend(hard_blocks::breaches(&Changes::of_edits(context, &work.edits), self.may_configure, &runner));
+        breaches.extend(hard_blocks::breaches(&Changes::of_edits(context, &work.edits), is_new, &runner));
         breaches.retain(|breach| !work.allowed.contains(breach));
         breaches.sort();
         breaches.dedup();

@@ -20,7 +20,7 @@ const SMALL_WORDS: [&str; 14] =
 #[derive(Default, clap::Args)]
 pub struct Arguments {
     /// What to do, and then the files of any tasks that must be done first
-    #[arg(required = true)]
+    #[arg(id = "request", required = true)]
     pub words: Vec<String>,
     /// Three to five words, from which the file is named [default: the first words]
     #[arg(long)]
@@ -48,13 +48,13 @@ fn type_of(title: &str) -> &'static str {
 /// No task in any folder has it.
 fn free_name(project: &Project, title: &str) -> String {
     let lowered = title.to_lowercase();
-    let all: Vec<&str> = lowered.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let all: Vec<&str> = lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let telling: Vec<&str> = all.iter().copied().filter(|word| !SMALL_WORDS.contains(word)).collect();
     let words = if telling.len() < 3 { all } else { telling };
     let name = words
         .iter()
         .take(MAX_NAME_WORDS)
-        .map(|word| &word[..word.len().min(MAX_WORD_BYTES)])
+        .map(|word| &word[..word.floor_char_boundary(MAX_WORD_BYTES)])
         .collect::<Vec<_>>()
         .join("-");
     let name = if name.is_empty() { format!("task-{}", hash::of(title.as_bytes())) } else { name };

@@ -27,6 +27,7 @@ const FORMAT: &str = "The design, as at most 8 parts. Each has a `## ` heading o
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A topic, or a draft task's file
+    #[arg(id = "request")]
     topic: Vec<String>,
 }
 

@@ -22,7 +22,7 @@ const FORMAT: &str = "A YAML list of six, each with `title`, `description` (a fe
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(required = true)]
+    #[arg(id = "request", required = true)]
     topic: Vec<String>,
 }
 

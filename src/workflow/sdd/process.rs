@@ -38,6 +38,7 @@ pub struct Phase {
     /// What is due, as the criteria spell it.
     pub checklist: Vec<String>,
     pub rubric: Vec<String>,
+    /// A step that is reopened by hand reopens its phase.
     pub is_reviewed: bool,
 }
 
@@ -255,22 +256,34 @@ impl Process {
                 return Err(part.problem(format!("there are two of Phase {number}"), "give each a number of its own"));
             }
             for (line, list) in listed_under(&part, "Steps") {
-                let mut named =
-                    names_in(list).into_iter().filter_map(|name| step_called(&steps, &name)).map(|index| &steps[index]);
-                if let Some(step) = named.find(|step| step.phase != number) {
-                    return Err(part.problem_at(
-                        line,
-                        format!("the table puts `{}` in Phase {}", step.name, step.phase),
-                        "make the two agree",
-                    ));
+                // The line may also hold prose, such as "all of the above".
+                for name in names_in(list).into_iter().filter(|name| {
+                    name.starts_with(|c: char| c.is_ascii_digit()) || step_called(&steps, name).is_some()
+                }) {
+                    let found =
+                        step_called(&steps, &name).or_else(|| step_called(&steps, name.split([' ', '–']).next()?));
+                    let message = match found.map(|index| &steps[index]) {
+                        None => format!("`{name}` is not a step of the table"),
+                        Some(step) if step.phase != number => {
+                            format!("the table puts `{}` in Phase {}", step.name, step.phase)
+                        }
+                        Some(_) => continue,
+                    };
+                    return Err(part.problem_at(line, message, "make the two agree"));
                 }
             }
+            if steps.iter().all(|step| step.phase != number) {
+                return Err(
+                    part.problem(format!("the table has no step of Phase {number}"), "add one, or remove the phase")
+                );
+            }
+            let is_built = steps.iter().all(|step| step.phase != number || step.is_done);
             phases.push(Phase {
                 number,
                 reviewer: part.field("Reviewer model").and_then(|(_, value)| Tier::in_text(value)),
                 checklist: due_items(&part, criteria)?,
                 rubric: due_rubric(&part, criteria)?,
-                is_reviewed: has_mark(part.lines[0].text, REVIEWED) || has_mark(part.lines[0].text, UNREVIEWED),
+                is_reviewed: is_built && [REVIEWED, UNREVIEWED].iter().any(|mark| has_mark(part.lines[0].text, mark)),
             });
         }
         if let Some((step, row)) =

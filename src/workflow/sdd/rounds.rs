@@ -10,13 +10,14 @@ use crate::run::Checkpoint;
 use crate::run::script::{Flow, Halt, Script};
 use crate::workflow::crew::bullets;
 use crate::workflow::crew::markdown::key;
-use crate::workflow::crew::rubric::{Form, Priority, Report};
+use crate::workflow::crew::rubric::{Finding, Form, Priority, Report};
 
 const REPORTS: &str = ".specs/reports";
 const DEFAULT_ROUNDS: usize = 3;
 /// Below this, nothing is let through.
 pub const FLOOR: f64 = 3.0;
 
+#[derive(Clone, Copy)]
 pub struct Bar {
     pub target: f64,
     /// The least that is let through when only small things are wrong.
@@ -73,9 +74,12 @@ impl Bar {
         let worst = report.findings.iter().map(|finding| finding.priority).max();
         let is_small =
             worst <= Some(Priority::Medium) && report.findings.iter().all(|finding| !finding.breaks_requirement);
+        let is_grave = |finding: &Finding| {
+            finding.priority == Priority::Critical || (finding.priority == Priority::High && finding.breaks_requirement)
+        };
         // Scores are shown to two places, and judged as shown.
         match score.map(|score| (score * 100.0).round() / 100.0) {
-            _ if !faults.is_empty() || worst == Some(Priority::Critical) => None,
+            _ if !faults.is_empty() || report.findings.iter().any(is_grave) => None,
             Some(score) if score < self.target => {
                 self.floor.filter(|floor| score >= *floor && is_small).map(|_| Ruling::Tolerated(score))
             }
@@ -219,7 +223,6 @@ pub fn until_passed<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workflow::crew::rubric::Finding;
 
     #[test]
     fn only_small_faults_are_let_through_below_the_target() {
@@ -238,6 +241,7 @@ mod tests {
             ruled(Some(3.0), 3.9, Priority::High, false, false),
             ruled(Some(3.0), 3.9, Priority::Low, true, false),
             ruled(Some(3.0), 4.9, Priority::Low, false, true),
+            ruled(Some(3.0), 4.9, Priority::High, true, false),
             ruled(Some(3.0), 4.9, Priority::Critical, false, false),
         ];
         assert!(refused.iter().all(Option::is_none));

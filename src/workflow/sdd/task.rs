@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::project::git::{self, Git};
 use crate::project::text::{listed, one_line};
 use crate::project::yaml::one_or_many;
 use crate::project::{Project, RepoPath, files};
@@ -117,6 +118,20 @@ impl Task {
 
     pub fn open(&self, project: &Project) -> Result<Page> {
         Page::require(project, &self.path_in(self.folder(project)?))
+    }
+
+    /// Planning stages the task. If that was never committed, the entry moves with the file.
+    pub fn follow_in_index(&self, project: &Project) -> Result<()> {
+        let (git, now) = (Git(project.root()), self.path_in(self.folder(project)?));
+        let is_only_staged =
+            |path: &RepoPath| git.show("", path.as_str()).is_ok() && git.show("HEAD", path.as_str()).is_err();
+        for old in
+            Folder::ALL.map(|folder| self.path_in(folder)).iter().filter(|path| **path != now && is_only_staged(path))
+        {
+            // An index that is locked, or a folder that is ignored, is no reason to stop.
+            let _ = git.run(&["add", "--all", "--", &git::literal(old), &git::literal(&now)]);
+        }
+        Ok(())
     }
 
     pub fn sub_tasks(&self) -> RepoPath {

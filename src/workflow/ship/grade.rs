@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result};
 
 use super::evaluation::{self, Verdict};
 use super::plan::{self, Plan};
+use crate::project::RepoPath;
 use crate::project::git::Git;
 use crate::project::text::printable;
 use crate::run::script::{Flow, Script};
@@ -37,9 +38,11 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
         let (changes, after) = exhibit(context, &commit)?;
         anyhow::ensure!(!changes.0.is_empty(), "that commit changes no code");
         let mut inspection = Inspection::of(context, changes.before(after.clone()), after, &[])?;
-        let is_new_project = Git(context.project.root()).line(&["rev-list", "--count", &commit])? == "1"
-            || message.starts_with("chore(ship): scaffold");
-        inspection.breaches.extend(hard_blocks::breaches(&changes, is_new_project, &[]));
+        let is_new = |folder: &RepoPath| {
+            let listing = ["ls-tree", "--name-only", &format!("{commit}~:./{}", folder.as_str())];
+            Git(context.project.root()).run(&listing).is_err() || message.starts_with("chore(ship): scaffold")
+        };
+        inspection.breaches.extend(hard_blocks::breaches(&changes, is_new, &[]));
         inspection.breaches.sort();
         inspection.breaches.dedup();
         Ok(inspection)
@@ -48,7 +51,7 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     let grade = evaluation::grade(script, short, &inspection, |context| {
         let features = Plan::open(context.project).map(|plan| plan.features).unwrap_or_default();
         let feature = features.iter().find(|feature| subject.strip_prefix("feat(ship): ") == Some(&feature.title));
-        let brief = feature.map(|feature| plan::brief(context.project, feature.number)).transpose()?;
+        let brief = feature.map(|feature| plan::brief(context.project, feature)).transpose()?;
         let mut asked = vec![loose(
             FileKind::Request,
             "message.txt",

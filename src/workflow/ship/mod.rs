@@ -1,9 +1,11 @@
 //! Plan, build and grade: an interview, a brief for each feature, and a commit for each that a judge scores well enough.
 
 mod batch;
+mod building;
 mod evaluation;
 pub mod grade;
 mod interview;
+mod issues;
 mod plan;
 mod planning;
 pub mod quick;
@@ -19,6 +21,7 @@ pub use planning::PRIOR_ART;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// What to build; or a feature's number; or `add` and a further feature [default: go on with the plan]
+    #[arg(id = "request")]
     pub words: Vec<String>,
     /// Stop once the plan is written
     #[arg(long)]
@@ -27,6 +30,7 @@ pub struct Arguments {
 
 enum Wish {
     GoOn,
+    Help,
     One(u32),
     Add(String),
     New(String),
@@ -36,9 +40,10 @@ impl Arguments {
     fn wish(&self) -> Wish {
         let words = self.words.join(" ");
         let (first, rest) = words.trim().split_once(char::is_whitespace).unwrap_or((words.trim(), ""));
-        match first.parse() {
+        match words.trim().to_lowercase().trim_start_matches("feature").trim_start_matches([' ', '#']).parse() {
             _ if first.is_empty() => Wish::GoOn,
-            Ok(number) if rest.is_empty() => Wish::One(number),
+            Ok(number) => Wish::One(number),
+            _ if first == "help" && rest.is_empty() => Wish::Help,
             _ if first == "add" => Wish::Add(rest.trim().to_owned()),
             _ => Wish::New(words.trim().to_owned()),
         }
@@ -61,6 +66,7 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     })?;
     let open = features.iter().filter(|feature| feature.status != Status::Shipped).count();
     let request = match arguments.wish() {
+        Wish::Help => return Ok("/unslop:help shows the guide.".to_owned()),
         Wish::Add(words) => return planning::add(script, &features, &words),
         Wish::New(words) => Some(words),
         _ if arguments.plan_only && open > 0 => {
@@ -83,8 +89,7 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     if !is_wanted {
         return Ok(format!("{planned} Edit it if you like; /unslop:ship builds it."));
     }
-    let features: Vec<Feature> = script.once("planned", |context| Ok(Plan::open(context.project)?.features))?;
-    summary::after(&planned, batch::build(script, &features, None))
+    summary::after(&planned, batch::build(script, None))
 }
 
 fn refuse<T>(reason: String) -> Flow<T> {

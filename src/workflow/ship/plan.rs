@@ -1,12 +1,16 @@
 //! `.ship/plan.md`: a brief, a status and dependencies for each feature.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::project::text::flat;
 use crate::project::{Problem, Project};
-use crate::workflow::crew::markdown::{Heading, Line, Page, Part, key, plain, without_asides};
+use crate::workflow::changeset::Changeset;
+use crate::workflow::crew::markdown::{Heading, Line, Page, Part, key, plain, unclosed, without_asides};
 use crate::workflow::crew::{self, in_a_cycle};
 
 pub const FILE: &str = ".ship/plan.md";
@@ -25,6 +29,7 @@ pub enum Status {
 pub struct Feature {
     pub number: u32,
     pub title: String,
+    namesakes_above: usize,
     pub status: Status,
     /// By number.
     pub depends_on: Vec<u32>,
@@ -54,33 +59,51 @@ impl std::fmt::Display for Feature {
     }
 }
 
-/// The number and title of a feature's heading.
-fn named(heading: &Heading<'_>) -> Option<(u32, String)> {
-    let (word, rest) =
-        heading.title.trim_start_matches(|c: char| !c.is_alphanumeric()).split_at_checked("feature".len())?;
-    let numbered = rest.trim_start_matches([' ', '#']);
-    let title = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
-    let number = numbered[..numbered.len() - title.len()].parse().ok().filter(|_| key(word) == "feature")?;
-    Some((number, title.trim_start_matches([':', '.', '-', '–', '—', ' ']).to_owned()))
+impl Feature {
+    /// Numbers may be changed during a run, so a feature is known by its title.
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.title, self.namesakes_above) == (&other.title, other.namesakes_above)
+    }
 }
 
-/// The numbers in `Feature 1, 2 and #4 (why)` or `Features 1-3`. `None` if it says something else.
+fn pattern(fixed: &str) -> Regex {
+    Regex::new(fixed).expect("the pattern is fixed")
+}
+
+/// The number and title of a feature's heading.
+fn named(heading: &Heading<'_>) -> Option<(u32, String)> {
+    static NAMED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^[\W_]*feature\W*?(\d+)[*_]*[\s:.–—-]*(?:\*\*\s)?(.*)"));
+    let found = NAMED.captures(heading.line.text)?;
+    let title = unclosed(&found[2]);
+    let is_closing_bold = title.matches("**").count() == 1;
+    Some((found[1].parse().ok()?, flat(title.strip_suffix("**").filter(|_| is_closing_bold).unwrap_or(title))))
+}
+
+/// The numbers in `Feature 1, 2 and #4 (why)`, `Features 1 to 3` or `Feature 2: its title`. `None` if a number may mean something else.
 pub fn numbers_in(written: &str) -> Option<Vec<u32>> {
-    let text = without_asides(&plain(written)).to_lowercase().replace('–', "-").replace(" and ", ",");
-    if ["", "none", "nothing", "na"].contains(&key(text.split([' ', ',']).next()?).as_str())
-        && !text.contains("feature")
-    {
-        return Some(Vec::new()).filter(|_| !text.contains(|c: char| c.is_ascii_digit()));
+    static LIST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^\W*(\d+\b(?:(?:[-–]|\s*(?:[,;&+/、]|and|to|through)[\s,]*(?:and\s)?)#?\d+\b)*)(.*)")
+    });
+    let text = without_asides(&plain(written)).to_lowercase().replace("features", "feature");
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
+    if ["", "none", "nothing", "na"].contains(&key(text.split([' ', ',']).next()?).as_str()) && !has_digit(&text) {
+        return Some(Vec::new());
     }
     let mut numbers = Vec::new();
-    for piece in text.split([',', ';', '&', '+']).filter(|piece| !piece.trim().is_empty()) {
-        let piece =
-            piece.trim().trim_start_matches("features").trim_start_matches("feature").trim_start_matches([' ', '#']);
-        let digits = piece.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.trim_end_matches('-');
-        let (first, last) = digits.split_once('-').unwrap_or((digits, digits));
-        numbers.extend((first.parse::<u32>().ok()?..=last.parse().ok()?).take(MAX_FEATURES));
+    for piece in text.split("feature").filter(|piece| has_digit(piece)) {
+        let found = LIST.captures(piece)?;
+        let is_title = found[2].trim_start().starts_with([':', '-', '–', '—']);
+        if (has_digit(&found[2]) && !is_title) || text.starts_with("no") {
+            return None;
+        }
+        let list = found[1].replace("through", "-").replace("to", "-").replace('–', "-").replace([' ', '#'], "");
+        for item in list.split(|c: char| !c.is_ascii_digit() && c != '-').filter(|item| !item.is_empty()) {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            numbers.extend((first.parse::<u32>().ok()?..=last.parse().ok()?).take(MAX_FEATURES));
+        }
     }
-    Some(numbers)
+    Some(numbers).filter(|numbers| !numbers.is_empty())
 }
 
 /// Each feature's number, title and text.
@@ -97,23 +120,45 @@ pub fn sections(page: &Page) -> Vec<(u32, String, Part<'_>)> {
 fn status_in(part: &Part<'_>) -> Result<(Status, Range<usize>), Problem> {
     let hint = "write `**Status:**` and pending, in-progress, shipped or blocked";
     let (line, value) = part.field("Status").ok_or_else(|| part.problem("the feature has no status", hint))?;
-    let value = value.split(" | ").next().unwrap_or(value);
-    let known = Status::WORDS
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^[`*_\[]*((?:[^\w[:ascii:]]+\s*)?(pending|in.?progress|shipped|blocked|done))(?:\b|_)")
+    });
+    let found =
+        WORD.captures(value).ok_or_else(|| part.problem_at(line.number, format!("`{value}` is no status"), hint))?;
+    let status = Status::WORDS
         .into_iter()
-        .chain([(Status::Shipped, "done")])
-        .find(|(_, word)| key(value).starts_with(&key(word)));
-    let (status, _) = known.ok_or_else(|| part.problem_at(line.number, format!("`{value}` is no status"), hint))?;
-    Ok((status, line.span_of(value)))
+        .find(|(_, word)| key(word) == key(&found[2]))
+        .map_or(Status::Shipped, |(status, _)| status);
+    Ok((status, line.span_of(found.get(1).map_or(value, |word| word.as_str()))))
 }
 
-fn feature(number: u32, title: String, part: &Part<'_>) -> Result<Feature, Problem> {
-    let depends_on = match part.field(DEPENDS_ON).or_else(|| part.field("Dependencies")) {
-        None => Vec::new(),
-        Some((line, value)) => numbers_in(value).ok_or_else(|| {
-            part.problem_at(line.number, "the dependencies cannot be read", "write `none`, or `Feature 1, Feature 2`")
-        })?,
+/// The line that gives a feature's dependencies, which may be that of its status; and what it says, with any list below it.
+fn dependencies_in<'a>(part: &Part<'a>) -> Option<(Line<'a>, String)> {
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)(?:depends.on|dependencies)[*_]*\s*[:：][*_]*(.*?)(?:[|·]|\*\*\w[^*]*:\*\*|$)"));
+    let is_head = |line: &&Line<'_>| {
+        line.label().is_some_and(|(name, _)| ["dependson", "dependencies", "status"].contains(&name.as_str()))
     };
-    Ok(Feature { number, title, status: status_in(part)?.0, depends_on })
+    let (line, found) = part.lines.iter().filter(is_head).find_map(|line| Some((*line, FIELD.captures(line.text)?)))?;
+    let below =
+        part.from(&line, |next| next.item().is_none_or(|item| item.starts_with("**")) && !next.text.trim().is_empty());
+    let items = below.lines.iter().skip(1).filter_map(Line::item).filter(|_| found[1].trim().is_empty());
+    Some((line, std::iter::once(&found[1]).chain(items).collect::<Vec<_>>().join(" ").replace("](", "] (")))
+}
+
+fn feature(number: u32, title: &str, part: &Part<'_>, above: &[Feature]) -> Result<Feature, Problem> {
+    let unreadable = |line: Line<'_>| {
+        part.problem_at(line.number, "the dependencies cannot be read", "write `none`, or `Feature 1, Feature 2`")
+    };
+    let depends_on =
+        dependencies_in(part).map(|(line, value)| numbers_in(&value).ok_or_else(|| unreadable(line))).transpose()?;
+    Ok(Feature {
+        number,
+        title: title.to_owned(),
+        namesakes_above: above.iter().filter(|other| other.title == title).count(),
+        status: status_in(part)?.0,
+        depends_on: depends_on.unwrap_or_default(),
+    })
 }
 
 impl Plan {
@@ -132,10 +177,9 @@ impl Plan {
                 return Err(part
                     .problem(format!("the plan is past the limit of {MAX_FEATURES} features"), "remove shipped ones"));
             }
-            all.push(feature(*number, title.clone(), part)?);
+            all.push(feature(*number, title, part, &all)?);
         }
-        let owned: Vec<usize> =
-            sections.iter().filter_map(|(.., part)| Some(part.field(DEPENDS_ON)?.0.start)).collect();
+        let owned: Vec<usize> = sections.iter().filter_map(|(.., part)| Some(dependencies_in(part)?.0.start)).collect();
         let whole = page.whole();
         let is_stray = |line: &&Line<'_>| {
             line.text.starts_with("**")
@@ -174,23 +218,28 @@ impl Plan {
 }
 
 /// A feature's text as it now stands.
-pub fn brief(project: &Project, number: u32) -> Result<String> {
+pub fn brief(project: &Project, feature: &Feature) -> Result<String> {
     let page = Page::open(project, &crew::path(FILE))?;
-    let found = sections(&page).into_iter().find(|(own, ..)| *own == number);
-    Ok(found.with_context(|| format!("Feature {number} is no longer in {FILE}"))?.2.text().trim().to_owned() + "\n")
+    let found =
+        sections(&page).into_iter().filter(|(_, title, _)| *title == feature.title).nth(feature.namesakes_above);
+    Ok(found.with_context(|| format!("it is no longer in {FILE}"))?.2.text().trim().to_owned() + "\n")
 }
 
 /// Features that the person has removed meanwhile are passed over.
-pub fn marked(project: &Project, numbers: &[u32], status: Status) -> Result<Page> {
+pub fn mark(project: &Project, changeset: &mut Changeset<'_>, features: &[&Feature], status: Status) -> Result<()> {
     let mut page = Page::open(project, &crew::path(FILE))?;
-    let spans = sections(&page)
-        .into_iter()
-        .filter(|(number, ..)| numbers.contains(number))
-        .filter_map(|(.., part)| status_in(&part).ok());
-    let changes: Vec<_> =
-        spans.filter(|(old, _)| *old != status).map(|(_, span)| (span, status.word().to_owned())).collect();
-    page.replace(changes);
-    Ok(page)
+    let sections = sections(&page);
+    let change = |feature: &&Feature| {
+        let (.., part) =
+            sections.iter().filter(|(_, title, _)| *title == feature.title).nth(feature.namesakes_above)?;
+        status_in(part).ok().filter(|(old, _)| *old != status).map(|(_, span)| (span, status.word().to_owned()))
+    };
+    let changes: Vec<_> = features.iter().filter_map(change).collect();
+    if !changes.is_empty() {
+        page.replace(changes);
+        page.save(changeset);
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -199,7 +248,12 @@ mod tests {
 
     #[test]
     fn dependencies_are_read_as_people_write_them() {
-        let cases: [(&str, &[u32]); 6] = [
+        let cases: [(&str, &[u32]); 11] = [
+            ("Feature 1 / Feature 2、Feature 3 und Feature 4", &[1, 2, 3, 4]),
+            ("Features 1 to 2", &[1, 2]),
+            ("Feature 2: Search and filter", &[2]),
+            ("Feature 2 — needs 3 tables, not the UI", &[2]),
+            ("[Feature 2] (#feature-2)", &[2]),
             ("None", &[]),
             ("—", &[]),
             ("`Feature 1` (OAuth 2), Feature 3: Add 2FA", &[1, 3]),
@@ -210,7 +264,7 @@ mod tests {
         cases
             .iter()
             .for_each(|(written, numbers)| assert_eq!(numbers_in(written).as_deref(), Some(*numbers), "{written}"));
-        ["the login page", "none but Feature 2", "none, 2"]
+        ["the login page", "none but Feature 2", "none, 2", "Feature 1 und 2"]
             .iter()
             .for_each(|written| assert_eq!(numbers_in(written), None, "{written}"));
     }

@@ -2,10 +2,11 @@
 
 use super::{refuse, require_git};
 use crate::project::text::{flat, listed, printable};
-use crate::run::Context;
 use crate::run::script::{Flow, Script};
+use crate::run::{Context, FileKind};
 use crate::workflow::crew::work::{Assignment, Work};
 use crate::workflow::crew::{self, Review, inspection};
+use crate::workflow::facts::loose;
 
 const MAX_FILES: usize = 3;
 const MAX_SUBJECT_BYTES: usize = 60;
@@ -13,7 +14,7 @@ const MAX_SUBJECT_BYTES: usize = 60;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// What should change
-    #[arg(required = true)]
+    #[arg(id = "request", required = true)]
     words: Vec<String>,
 }
 
@@ -21,18 +22,19 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     require_git(script)?;
     let words = printable(arguments.words.join(" ").trim()).into_owned();
     let line = flat(&words);
+    if line.is_empty() {
+        return refuse("Say what should change: `/unslop:quick WORDS`.".to_owned());
+    }
     let subject = line[..line.floor_char_boundary(MAX_SUBJECT_BYTES)].trim_end();
     let message = format!("fix(ship): {subject}\n\n{}", if subject == words { "" } else { &words });
 
     let model: String = script.once("model", |context| Ok(context.config.models.developer.clone()))?;
-    let documents = [("request.md".to_owned(), "What the user asks for.".to_owned(), words.clone())];
-    let task =
-        "Make the small change that the user asks for, and test it if a test can observe it. The gates must pass.";
-    let assignment = Assignment {
-        documents: &documents,
-        max_files: Some(MAX_FILES),
-        ..Assignment::new(subject, &model, task.to_owned())
+    let documents = |_: &Context<'_>| {
+        Ok(vec![loose(FileKind::Request, "request.md", "What the user asks for.", Some(words.clone()))])
     };
+    let task = "Make the small change that the user asks for, and test it if a test can observe it.";
+    let assignment =
+        Assignment { max_files: Some(MAX_FILES), ..Assignment::new(subject, &model, task.to_owned(), &documents) };
     match crew::complete(
         script,
         &assignment,

@@ -12,9 +12,8 @@ use super::options::Options;
 use super::process::{self, Process};
 use super::rounds::{Bar, FLOOR};
 use super::task::{Folder, Task};
-use crate::gate::stacks::{self, Stack};
-use crate::project::RepoPath;
 use crate::project::text::{head, listed};
+use crate::project::{Project, RepoPath};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::workflow::crew::changes::{self, Changes};
@@ -34,26 +33,24 @@ pub struct Arguments {
     skip_reviews: bool,
 }
 
+/// What is settled as the run begins.
 #[derive(Serialize, Deserialize)]
-struct Outline {
-    criteria: Criteria,
-    process: Process,
+struct Outset {
     /// The commit that the work is compared with.
     base: String,
+    /// What the person has changed, if they are refining.
     briefing: String,
-    is_new_project: bool,
+    open_phases: Vec<u32>,
 }
 
+/// The task as it was last read.
 struct Job<'a> {
     task: &'a Task,
     options: &'a Options,
     skips_reviews: bool,
+    outset: &'a Outset,
     criteria: Criteria,
     process: Process,
-    base: String,
-    /// What the person has changed, if they are refining.
-    briefing: String,
-    is_new_project: bool,
 }
 
 /// What the summary says.
@@ -64,15 +61,15 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, results: Vec<(String, Option<Delivered>)>) {
-        for (name, delivered) in results {
-            self.lines.push(match &delivered {
-                Some(Delivered { files, .. }) if files.is_empty() => format!("{name}: nothing changed"),
-                Some(Delivered { files, remarks, .. }) => format!("{name}: {}{}", listed(files), bullets(remarks)),
-                None => format!("{name}: FAILED, and you passed over it"),
-            });
-            self.unproven.extend(delivered.into_iter().flat_map(|delivered| delivered.unproven));
-        }
+    fn add(&mut self, name: &str, delivered: Option<Delivered>) {
+        self.lines.push(match &delivered {
+            Some(Delivered { files, remarks, .. }) if files.is_empty() => {
+                format!("{name}: nothing changed{}", bullets(remarks))
+            }
+            Some(Delivered { files, remarks, .. }) => format!("{name}: {}{}", listed(files), bullets(remarks)),
+            None => format!("{name}: FAILED, and you passed over it"),
+        });
+        self.unproven.extend(delivered.into_iter().flat_map(|delivered| delivered.unproven));
     }
 }
 
@@ -129,8 +126,22 @@ impl Arguments {
     }
 }
 
+fn read(project: &Project, task: &Task) -> Result<(Criteria, Process)> {
+    let page = task.open(project)?;
+    let criteria = Criteria::parse(&page)?;
+    let process = Process::parse(&page, &criteria)?;
+    let missing: Vec<&RepoPath> =
+        process.steps.iter().map(|step| &step.file).filter(|file| !project.path(file).is_file()).collect();
+    ensure!(
+        missing.is_empty(),
+        "These sub-task files are missing: {}. Restore them, or run `/unslop:plan-task {task} --continue 4`.",
+        listed(missing)
+    );
+    Ok((criteria, process))
+}
+
 /// `None` for a task that is done.
-fn outline(context: &Context<'_>, options: &Options, task: &Task) -> Result<Option<Outline>> {
+fn outset(context: &Context<'_>, options: &Options, task: &Task) -> Result<Option<Outset>> {
     let project = context.project;
     let unfinished = task.unfinished_dependencies(project)?;
     ensure!(
@@ -141,16 +152,7 @@ fn outline(context: &Context<'_>, options: &Options, task: &Task) -> Result<Opti
     if task.folder(project)? == Folder::Done && !options.refine {
         return Ok(None);
     }
-    let page = task.open(project)?;
-    let criteria = Criteria::parse(&page)?;
-    let mut process = Process::parse(&page, &criteria)?;
-    let missing: Vec<&RepoPath> =
-        process.steps.iter().map(|step| &step.file).filter(|file| !project.path(file).is_file()).collect();
-    ensure!(
-        missing.is_empty(),
-        "These sub-task files are missing: {}. Restore them, or run `/unslop:plan-task {task} --continue 4`.",
-        listed(missing)
-    );
+    let (_, mut process) = read(project, task)?;
     let watched = phase_numbers(options.human_in_the_loop.as_deref().unwrap_or_default());
     ensure!(
         watched.is_some_and(|numbers| numbers
@@ -159,63 +161,59 @@ fn outline(context: &Context<'_>, options: &Options, task: &Task) -> Result<Opti
         "--human-in-the-loop takes numbers of the task's phases, as in `1,3`."
     );
     let briefing = if options.refine { refine(context, &mut process)? } else { String::new() };
-    // A step that was reopened by hand is reviewed again with its phase.
-    let steps = &process.steps;
-    process
-        .phases
-        .iter_mut()
-        .for_each(|phase| phase.is_reviewed &= steps.iter().all(|step| step.phase != phase.number || step.is_done));
-    let is_new_project = stacks::detect(project.root(), &Default::default(), &context.config)?
-        .iter()
-        .all(|check| check.stack == Stack::Other && check.command.is_err());
-    Ok(Some(Outline { criteria, process, base: context.head().unwrap_or("HEAD").to_owned(), briefing, is_new_project }))
+    let open_phases = process.phases.iter().filter(|phase| !phase.is_reviewed).map(|phase| phase.number).collect();
+    Ok(Some(Outset { base: context.head().unwrap_or("HEAD").to_owned(), briefing, open_phases }))
 }
 
-impl Job<'_> {
-    fn carry_out(&self, script: &mut Script<'_>, tally: &mut Tally) -> Flow<String> {
-        let (task, options) = (self.task, self.options);
-        crew::write(script, "begin", |context, changeset| {
-            let mut page = task.open(context.project)?;
-            self.process
-                .phases
-                .iter()
-                .filter(|phase| !phase.is_reviewed)
-                .for_each(|phase| process::mark_phase(&mut page, phase.number, None));
-            page.save_as(&task.path_in(Folder::InProgress), changeset);
-            Ok(())
-        })?;
-        let bar = |is_watched| Bar::new(options, options.target_quality.unwrap_or(TARGET), FLOOR, is_watched);
-        let watched = options.human_in_the_loop.as_deref().and_then(phase_numbers);
-        for phase in self.process.phases.iter().filter(|phase| !phase.is_reviewed) {
+fn carry_out(
+    script: &mut Script<'_>,
+    arguments: &Arguments,
+    task: &Task,
+    outset: &Outset,
+    tally: &mut Tally,
+) -> Flow<String> {
+    let options = &arguments.options();
+    crew::write(script, "begin", |context, changeset| {
+        let mut page = task.open(context.project)?;
+        outset.open_phases.iter().for_each(|number| process::mark_phase(&mut page, *number, None));
+        page.save_as(&task.path_in(Folder::InProgress), changeset);
+        Ok(())
+    })?;
+    script.once("index", |context| task.follow_in_index(context.project))?;
+    let bar = |is_watched| Bar::new(options, options.target_quality.unwrap_or(TARGET), FLOOR, is_watched);
+    let watched = options.human_in_the_loop.as_deref().and_then(phase_numbers);
+    // The person may edit the task meanwhile, so it is read again for each phase.
+    for turn in 0.. {
+        let script = &mut script.within(format_args!("turn {turn}"));
+        let (criteria, process) = script.once("task", |context| read(context.project, task))?;
+        let job = Job { task, options, skips_reviews: arguments.skip_reviews, outset, criteria, process };
+        if let Some(phase) = job.process.phases.iter().find(|phase| !phase.is_reviewed) {
             let is_watched =
                 watched.as_ref().is_some_and(|numbers| numbers.is_empty() || numbers.contains(&phase.number));
-            let finished =
-                self.phase(&mut script.within(format_args!("phase {}", phase.number)), phase, &bar(is_watched), tally)?;
+            let finished = job.phase(script, phase, &bar(is_watched), tally)?;
             tally.lines.push(format!("Phase {}: {}", phase.number, finished.ruling));
             if finished.is_last {
-                return Ok(format!("You stopped here. `/unslop:implement-task {task} --continue` goes on."));
+                break;
             }
+        } else if let Some(ruling) = job.conclude(script, &bar(false), tally)? {
+            script.once("index", |context| task.follow_in_index(context.project))?;
+            return Ok(format!(
+                "Definition of Done: {ruling}\nThe task is in {}. Nothing is committed.",
+                task.path_in(Folder::Done)
+            ));
         }
-        let ruling = self.conclude(&mut script.within("end"), &bar(false), tally)?;
-        Ok(format!(
-            "Definition of Done: {ruling}\nThe task is in {}. Nothing is committed.",
-            task.path_in(Folder::Done)
-        ))
     }
+    Ok(format!("You stopped here. `/unslop:implement-task {task} --continue` goes on."))
 }
 
 pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     let options = &arguments.options();
     let task = &options.choose_task(script, arguments.folders())?;
-    let Some(Outline { criteria, process, base, briefing, is_new_project }) =
-        script.once("outline", |context| outline(context, options, task))?
-    else {
+    let Some(outset) = script.once("outset", |context| outset(context, options, task))? else {
         return Ok(format!("{task} is done. After changing its code, add --refine to have that reviewed."));
     };
-    let job =
-        Job { task, options, skips_reviews: arguments.skip_reviews, criteria, process, base, briefing, is_new_project };
     let mut tally = Tally::default();
-    let result = match job.carry_out(script, &mut tally) {
+    let result = match carry_out(script, arguments, task, &outset, &mut tally) {
         done @ Ok(_) => done,
         stopped => summary::followed_by(
             stopped,

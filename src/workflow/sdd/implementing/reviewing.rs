@@ -12,7 +12,7 @@ use crate::run::{Contents, Context};
 use crate::workflow::crew::changes::Changes;
 use crate::workflow::crew::inspection::Inspection;
 use crate::workflow::crew::rubric::{Form, Priority, Report};
-use crate::workflow::crew::{self, rules, work};
+use crate::workflow::crew::{self, rules};
 use crate::workflow::sdd::criteria::{self, DONE, REGULAR_CHECKS};
 use crate::workflow::sdd::options::Tier;
 use crate::workflow::sdd::process::{self, Phase, REVIEWED, Step, UNREVIEWED};
@@ -36,16 +36,16 @@ impl Job<'_> {
         steps: &[&Step],
         extra: &[Check],
     ) -> Flow<(Report, Inspection)> {
-        let changes = |context: &Context<'_>| Changes::since(context, &self.base);
+        let changes = |context: &Context<'_>| Changes::since(context, &self.outset.base);
         let inspection: Inspection = script.slowly("gates", |context| {
             Inspection::of(context, changes(context)?.before(Contents::default()), Contents::default(), extra)
         })?;
         // Each step has answered for its own breaches, and what else changed is the person's.
         let inspection = Inspection { breaches: Vec::new(), ..inspection };
         let order = |context: &Context<'_>| -> Result<_> {
-            let mut inputs = work::documents(&self.documents(context.project, steps)?);
+            let mut inputs = self.documents(context.project, steps)?;
             inputs
-                .push(changes(context)?.document("All that differs from the last commit. It may hold other work too."));
+                .push(changes(context)?.document("All that differs from the commit that this run began on. It may hold other work, and lack steps that were committed before."));
             inputs.extend(crew::guidance(context));
             let task = format!("{task}\n\n{}\n\n{}", inspection.briefing(), rules::briefing(context.project));
             let model = self.options.model.unwrap_or(tier).name();
@@ -85,14 +85,14 @@ impl Job<'_> {
         let affected: Vec<usize> =
             indices.iter().copied().filter(|&index| !about(Some(&steps[index].name), least).is_empty()).collect();
         let feedback = |step: &Step| Redo::default().briefing([about(Some(&step.name), None), unmet.clone()].concat());
-        tally.add(self.run_steps(script, &affected, Some(&feedback))?);
+        self.run_steps(script, &affected, Some(&feedback), tally)?;
 
         let rest = [faults.clone(), about(None, least)].concat();
         if affected.is_empty() || !rest.is_empty() || redo.words.is_some() {
             let complaints =
                 if affected.is_empty() { [redo.assessment.complaints(), report.lines()].concat() } else { rest };
             let steps: Vec<&Step> = indices.iter().map(|&index| &steps[index]).collect();
-            tally.add(vec![self.mend(script, subject, &steps, &redo.briefing(complaints))?]);
+            self.mend(script, subject, &steps, &redo.briefing(complaints), tally)?;
         }
         Ok(())
     }
@@ -118,11 +118,12 @@ impl Job<'_> {
         let round = |script: &mut Script<'_>, redo: Option<&Redo>| {
             match redo {
                 Some(redo) => self.rework(script, &subject, &indices, redo, tally)?,
-                None => tally.add(self.run_steps(
+                None => self.run_steps(
                     script,
                     &indices.iter().copied().filter(|&index| !self.process.steps[index].is_done).collect::<Vec<_>>(),
                     None,
-                )?),
+                    tally,
+                )?,
             }
             let built = tally.lines[known..].join("\n");
             if self.skips_reviews {
@@ -146,8 +147,8 @@ impl Job<'_> {
         Ok(finished)
     }
 
-    /// Checks the Definition of Done, ticks what holds, and moves the task to `done`.
-    pub(super) fn conclude(&self, script: &mut Script<'_>, bar: &Bar, tally: &mut Tally) -> Flow<Ruling> {
+    /// Checks the Definition of Done, ticks what holds, and moves the task to `done`. `None` if the person has added to the task meanwhile.
+    pub(super) fn conclude(&self, script: &mut Script<'_>, bar: &Bar, tally: &mut Tally) -> Flow<Option<Ruling>> {
         let (commands, unrun) = self.criteria.split_checks();
         let numbered = |name: &str, (text, number): (&String, usize)| (format!("{name} {number}"), text.clone());
         let items = self.criteria.done.iter().zip(1..).map(|item| numbered("done", item));
@@ -157,7 +158,7 @@ impl Job<'_> {
         };
         let round = |script: &mut Script<'_>, redo: Option<&Redo>| {
             if let Some(redo) = redo {
-                tally.add(vec![self.mend(script, DONE, &[], &redo.briefing(redo.assessment.complaints()))?]);
+                self.mend(script, DONE, &[], &redo.briefing(redo.assessment.complaints()), tally)?;
             }
             let (mut report, inspection) = self.examine(script, (DONE, CHECK), Tier::Opus, &form, &[], &commands)?;
             let unmet = form
@@ -176,6 +177,15 @@ impl Job<'_> {
         };
         let Finished { made: (unmet, inspection), ruling, .. } =
             rounds::until_passed(script, (self.task, DONE), bar, round, |_| String::new())?;
+        let is_current = |context: &Context<'_>| {
+            let (criteria, process) = super::read(context.project, self.task)?;
+            let is_same =
+                (&criteria.done, &criteria.regular_checks) == (&self.criteria.done, &self.criteria.regular_checks);
+            Ok(is_same && process.phases.iter().all(|phase| phase.is_reviewed))
+        };
+        if !script.once("is current", is_current)? {
+            return Ok(None);
+        }
         crew::write(script, "done", |context, changeset| {
             let mut page = self.task.open(context.project)?;
             let holds = |text: &str| {
@@ -186,9 +196,7 @@ impl Job<'_> {
                         .chain(&inspection.unproven)
                         .any(|gate| gate.contains(&format!("(`{code}`)")))
                 };
-                let was_checked =
-                    self.criteria.done.iter().chain(&self.criteria.regular_checks).any(|known| known == text);
-                was_checked && unmet.iter().all(|(item, _)| item != text) && !text.split('`').any(is_unproven)
+                unmet.iter().all(|(item, _)| item != text) && !text.split('`').any(is_unproven)
             };
             let boxes = [DONE, REGULAR_CHECKS]
                 .into_iter()
@@ -202,6 +210,6 @@ impl Job<'_> {
             Ok(())
         })?;
         tally.unproven = inspection.unproven;
-        Ok(ruling)
+        Ok(Some(ruling))
     }
 }

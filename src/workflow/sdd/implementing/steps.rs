@@ -2,23 +2,25 @@
 
 use anyhow::Result;
 
-use super::Job;
+use super::{Job, Tally};
 use crate::project::text::{flat, head};
 use crate::project::{Project, RepoPath};
 use crate::run::script::{Ended, Flow, Halt, Script};
-use crate::run::{Checkpoint, Context};
+use crate::run::{Checkpoint, Context, Document, FileKind};
 use crate::workflow::changeset::Changeset;
 use crate::workflow::crew::markdown::Page;
 use crate::workflow::crew::work::Assignment;
 use crate::workflow::crew::{self, Delivered, MAX_DEVELOPERS, Review};
+use crate::workflow::facts::loose;
 use crate::workflow::sdd::options::Tier;
 use crate::workflow::sdd::planning::skill;
 use crate::workflow::sdd::process::{self, Step};
 
 const BUILD: &str = "Do one step of a task: all that its sub-task file asks, with its tests, and nothing that belongs to another step. The steps \
-    that it depends on are done. Keep to the task's architecture, since others build against it. The gates must pass.";
+    that it depends on are done. Keep to the task's architecture, since others build against it.";
 const WRITE: &str = " This step is documentation: check each statement and example against the code.";
-const MEND: &str = "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else. The gates must pass.";
+const MEND: &str =
+    "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else.";
 
 pub const SUB_TASK_SECTIONS: [&str; 4] = ["Expected Output", "Success Criteria", "Subtasks", "Blockers & Risks"];
 
@@ -34,27 +36,27 @@ pub fn tick(project: &Project, changeset: &mut Changeset<'_>, file: &RepoPath, h
 }
 
 impl Job<'_> {
-    /// The task and these steps' files: names, descriptions and texts.
-    pub(super) fn documents(&self, project: &Project, steps: &[&Step]) -> Result<Vec<(String, String, String)>> {
+    /// The task, these steps' files, and the research.
+    pub(super) fn documents(&self, project: &Project, steps: &[&Step]) -> Result<Vec<Document>> {
         let page = self.task.open(project)?;
-        let research = skill::text(project, self.task, &page.text)
-            .map(|text| ("research.md".to_owned(), "Research for the task.".to_owned(), text));
-        let mut documents = vec![("task.md".to_owned(), "The task.".to_owned(), page.text)];
+        let research = skill::text(project, self.task, &page.text);
+        let mut documents = vec![loose(FileKind::Plan, "task.md", "The task.", Some(page.text))];
         for Step { name, file, .. } in steps {
-            documents.push((
-                file.name().to_owned(),
-                format!("The sub-task file of {name}."),
-                Page::require(project, file)?.text,
-            ));
+            let text = Page::require(project, file)?.text;
+            documents.push(loose(FileKind::Plan, file.name(), format!("The sub-task file of {name}."), Some(text)));
         }
-        Ok(documents.into_iter().chain(research).collect())
+        documents
+            .extend(research.map(|text| loose(FileKind::Notes, "research.md", "Research for the task.", Some(text))));
+        Ok(documents)
     }
 
     /// One piece of work, until it lands or the person gives up on it. `None` if they pass over it.
+    /// `done` is the step that it builds, unless it mends.
     fn build(
         &self,
         script: &mut Script<'_>,
-        mut assignment: Assignment<'_>,
+        subject: &str,
+        task: String,
         steps: &[&Step],
         done: Option<&Step>,
     ) -> Flow<Option<Delivered>> {
@@ -65,15 +67,16 @@ impl Job<'_> {
             page.save(changeset);
             tick(context.project, changeset, &step.file, "Subtasks")
         };
+        let tier = self.options.model.or(steps.iter().map(|step| step.model).max()).unwrap_or(Tier::Opus);
+        let documents = |context: &Context<'_>| self.documents(context.project, steps);
+        let mut assignment = Assignment::new(subject, tier.name(), task + &self.outset.briefing, &documents);
+        assignment.may_change_nothing = done.is_none();
         for number in 0.. {
             let script = &mut script.within(format_args!("effort {number}"));
-            let documents: Vec<_> = script.once("documents", |context| self.documents(context.project, steps))?;
-            let furnished = Assignment { documents: &documents, ..assignment.clone() };
-            let reason = match crew::complete(script, &furnished, |_, _| Ok(Review::Accept), |_, _| None, mark)? {
+            let reason = match crew::complete(script, &assignment, |_, _| Ok(Review::Accept), |_, _| None, mark)? {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(setback) => setback.reason,
             };
-            let subject = &assignment.subject;
             let question = format!("{subject} of {} has failed. What now?\n{}", self.task, head(&reason, 80));
             let options = [
                 ("retry", "Try again"),
@@ -95,21 +98,14 @@ impl Job<'_> {
         unreachable!("the efforts never end")
     }
 
-    fn assignment(&self, subject: &str, tier: Tier, task: String) -> Assignment<'static> {
-        let task = task + &self.briefing;
-        Assignment {
-            may_configure: self.is_new_project,
-            ..Assignment::new(subject, self.options.model.unwrap_or(tier).name(), task)
-        }
-    }
-
-    /// Does the steps, or with `feedback` on them does them again. Each result goes to `record`.
+    /// Does the steps, or with `feedback` on them does them again.
     pub(super) fn run_steps(
         &self,
         script: &mut Script<'_>,
         indices: &[usize],
         feedback: Option<&dyn Fn(&Step) -> String>,
-    ) -> Flow<Vec<(String, Option<Delivered>)>> {
+        tally: &mut Tally,
+    ) -> Flow<()> {
         let steps = &self.process.steps;
         let may_start = |at: usize, ended: &[Ended<Option<Delivered>>]| {
             let is_over = |needed: &usize| {
@@ -122,15 +118,17 @@ impl Job<'_> {
             let task = feedback.map_or(BUILD.to_owned() + if step.is_writing { WRITE } else { "" }, |feedback| {
                 MEND.to_owned() + &feedback(step)
             });
-            let assignment =
-                Assignment { may_change_nothing: feedback.is_some(), ..self.assignment(&step.name, step.model, task) };
-            self.build(script, assignment, &[step], Some(step))
+            self.build(script, &step.name, task, &[step], feedback.is_none().then_some(step))
         })?;
-        let results = indices
-            .iter()
-            .zip(ended)
-            .filter_map(|(&index, ended)| Some(ended?.map(|delivered| (steps[index].name.clone(), delivered))));
-        results.collect::<Result<_, _>>().map_err(Halt::Failed)
+        let mut failures = Vec::new();
+        for (&index, ended) in indices.iter().zip(ended) {
+            match ended {
+                Some(Ok(delivered)) => tally.add(&steps[index].name, delivered),
+                Some(Err(reason)) => failures.push(reason),
+                None => {}
+            }
+        }
+        if failures.is_empty() { Ok(()) } else { Err(Halt::Failed(failures.join("\n"))) }
     }
 
     /// For what is wrong with no step in particular.
@@ -140,10 +138,10 @@ impl Job<'_> {
         subject: &str,
         steps: &[&Step],
         feedback: &str,
-    ) -> Flow<(String, Option<Delivered>)> {
-        let tier = steps.iter().map(|step| step.model).max().unwrap_or(Tier::Opus);
-        let assignment =
-            Assignment { may_change_nothing: true, ..self.assignment(subject, tier, MEND.to_owned() + feedback) };
-        Ok((subject.to_owned(), self.build(&mut script.within("mend"), assignment, steps, None)?))
+        tally: &mut Tally,
+    ) -> Flow<()> {
+        let delivered = self.build(&mut script.within("mend"), subject, MEND.to_owned() + feedback, steps, None)?;
+        tally.add(subject, delivered);
+        Ok(())
     }
 }

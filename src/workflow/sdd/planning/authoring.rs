@@ -9,6 +9,7 @@ use super::stages::Stage;
 use crate::gate::stacks;
 use crate::policy::Role;
 use crate::project::git::Git;
+use crate::project::text::flat;
 use crate::project::{Project, RepoPath, files};
 use crate::run::landing::archive;
 use crate::run::script::{Flow, Script};
@@ -20,7 +21,7 @@ use crate::workflow::crew::{self, bullets, rules};
 use crate::workflow::facts::{loose, read_text};
 use crate::workflow::sdd::criteria::Criteria;
 use crate::workflow::sdd::options::Tier;
-use crate::workflow::sdd::process::{self, Process};
+use crate::workflow::sdd::process;
 use crate::workflow::sdd::rounds::{self, Assessment, Bar, FLOOR, Finished, Redo};
 use crate::workflow::sdd::task::{self, ANALYSES, ARCHITECTURE, CRITERIA, DESCRIPTION, PROCESS, Task};
 
@@ -69,7 +70,34 @@ fn keep(project: &Project, page: &Page) -> Result<()> {
 }
 
 impl Commission<'_> {
+    /// If the person edits the stage's sections meanwhile, it is done again from their text.
     pub fn carry_out(&self, script: &mut Script<'_>) -> Flow<Finished<String>> {
+        let own_text = |context: &Context<'_>| {
+            let page = self.task.open(context.project)?;
+            Ok(sections_of(self.stage)
+                .iter()
+                .filter_map(|name| task::section(&page, name))
+                .map(|part| flat(part.text()))
+                .collect::<String>())
+        };
+        let mut briefing = self.briefing.to_owned();
+        for attempt in 0.. {
+            let script = &mut script.within(format_args!("attempt {attempt}"));
+            let before = script.once("before", own_text)?;
+            let finished = Commission { briefing: &briefing, ..*self }.until_passed(script)?;
+            if script.once("after", own_text)? == before {
+                crew::write(script, self.stage.charge().name, |context, changeset| {
+                    self.save(context, changeset, &finished.made)
+                })?;
+                return Ok(finished);
+            }
+            briefing =
+                format!("{}\n\nThe user has just edited your part of the task. Keep what they wrote.", self.briefing);
+        }
+        unreachable!("the attempts never end")
+    }
+
+    fn until_passed(&self, script: &mut Script<'_>) -> Flow<Finished<String>> {
         let (charge, mut tier, mut draft, mut is_first) = (self.stage.charge(), self.tier, None, true);
         let form = Form {
             scores: asked(charge.rubric.iter().map(|(name, _, question)| (*name, *question))),
@@ -87,9 +115,7 @@ impl Commission<'_> {
             draft = Some(text.clone());
             Ok((text, report.map(|report| Assessment { score, report, faults: Vec::new() })))
         };
-        let finished = rounds::until_passed(script, (self.task, charge.name), &self.bar, round, String::clone)?;
-        crew::write(script, charge.name, |context, changeset| self.save(context, changeset, &finished.made))?;
-        Ok(finished)
+        rounds::until_passed(script, (self.task, charge.name), &self.bar, round, String::clone)
     }
 
     /// The task, and what earlier stages found.
@@ -120,7 +146,7 @@ impl Commission<'_> {
                     loose(
                         FileKind::Plan,
                         path.name(),
-                        "A step as it was planned before. Keep its name only if its work stays the same.",
+                        "A step as it was planned before. If its work stays the same, keep its every word.",
                         read_text(project, &path),
                     )
                 };
@@ -221,22 +247,27 @@ impl Commission<'_> {
         Ok(())
     }
 
-    /// A step that was done, and keeps its name, stays done.
+    /// A step that was done stays done, with its ticks, if its work is word for word the same.
     fn save_steps(&self, project: &Project, changeset: &mut Changeset<'_>, page: &mut Page, text: &str) -> Result<()> {
-        let criteria = Criteria::parse(page)?;
-        let breakdown = breakdown::render(self.task, text, &criteria).map_err(anyhow::Error::msg)?;
+        let breakdown = breakdown::render(self.task, text, &Criteria::parse(page)?).map_err(anyhow::Error::msg)?;
         let done: Vec<String> = process::finished_steps(page).iter().map(|name| slug(name)).collect();
         task::set_section(page, PROCESS, &breakdown.section);
-        let steps = Process::parse(page, &criteria)?.steps;
-        steps
-            .iter()
-            .filter(|step| done.contains(&slug(&step.name)))
-            .for_each(|step| process::mark_done(page, &step.name));
+        let mut finished = Vec::new();
         for path in sub_task_files(project, self.task) {
-            keep(project, &Page::open(project, &path)?)?;
+            let old = Page::open(project, &path)?;
+            keep(project, &old)?;
             changeset.set(&path, None);
+            finished.extend(done.contains(&slug(path.stem())).then_some(old.text));
         }
-        breakdown.files.into_iter().for_each(|(path, text)| changeset.set(&path, Some(text)));
+        let work = |text: &str| text.find("**Goal:**").unwrap_or(0);
+        for (path, mut text) in breakdown.files {
+            let is_same = |old: &&String| flat(&old[work(old)..].replace("[x]", "[ ]")) == flat(&text[work(&text)..]);
+            if let Some(old) = finished.iter().find(is_same) {
+                text.replace_range(work(&text).., &old[work(old)..]);
+                process::mark_done(page, path.stem());
+            }
+            changeset.set(&path, Some(text));
+        }
         Ok(())
     }
 }

@@ -149,10 +149,12 @@ fn promote(script: &mut Script<'_>, task: &Task, has_skill: bool) -> Flow<String
     })?;
     script.once("stage", |context| {
         let (git, now) = (Git(context.project.root()), task.path_in(task.folder(context.project)?));
+        refining::note_planned(context.project, task)?;
         let skill = has_skill.then(|| skill::path(task));
         // git refuses what is ignored, and what is neither there nor tracked.
         let paths = [task.path_in(Folder::Draft), task.sub_tasks()].into_iter().chain(skill);
         paths.for_each(|path| drop(git.run(&["add", "--all", "--", &git::literal(&path)])));
+        task.follow_in_index(context.project)?;
         let staged = if git.run(&["add", "--", &git::literal(&now)]).is_ok() { ", and staged" } else { "" };
         Ok(match &lack {
             None => format!("The task is in {now}{staged}. `/unslop:implement-task {task}` builds it."),

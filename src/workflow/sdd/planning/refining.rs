@@ -1,14 +1,18 @@
 //! What the person has changed in a planned task, and their `//` comments.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::stages::Stage;
+use crate::header::hash;
 use crate::project::git::Git;
 use crate::project::text::{self, diff, flat, head};
 use crate::project::{Project, RepoPath, files};
 use crate::workflow::crew::markdown::{Line, Page};
 use crate::workflow::crew::{bullets, work::indented};
+use crate::workflow::facts::read_text;
 use crate::workflow::sdd::task::{self, ARCHITECTURE, CRITERIA, DESCRIPTION, Folder, PROCESS, PROMPT, Task};
 
 const STAGES: [(&str, Stage); 5] = [
@@ -35,8 +39,28 @@ pub fn comment_in<'a>(line: &Line<'a>) -> Option<&'a str> {
     line.text.match_indices("//").map(|(at, _)| at).find(is_comment).map(|at| line.text[at + 2..].trim())
 }
 
+fn fingerprints(project: &Project, task: &Task) -> PathBuf {
+    project.state_path("planned").join(&task.0)
+}
+
+fn fingerprint(text: &str) -> String {
+    hash::of(unmarked(text).as_bytes())
+}
+
+/// Notes the texts as planning leaves them, so that what it has taken in is not taken for an edit again.
+pub fn note_planned(project: &Project, task: &Task) -> Result<()> {
+    let steps = files::names_in(&project.path(task.sub_tasks()))
+        .into_iter()
+        .filter_map(|name| read_text(project, task.sub_tasks().child(&name)));
+    let lines: String = steps.chain([task.open(project)?.text]).map(|text| fingerprint(&text) + "\n").collect();
+    files::replace(&fingerprints(project, task), lines.as_bytes())
+}
+
 /// Planning stages its results, so the index has them unless the person has staged their own changes too.
-fn as_planned(project: &Project, page: &Page, other_names: &[RepoPath]) -> Option<String> {
+fn as_planned(project: &Project, task: &Task, page: &Page, other_names: &[RepoPath]) -> Option<String> {
+    if read_text(project, fingerprints(project, task)).is_some_and(|known| known.contains(&fingerprint(&page.text))) {
+        return Some(page.text.clone());
+    }
     let stored = |revision: &str| {
         let bytes = std::iter::once(&page.path)
             .chain(other_names)
@@ -59,10 +83,14 @@ fn unmarked(text: &str) -> String {
 /// `None` if nothing has changed.
 pub fn find(project: &Project, task: &Task) -> Result<Option<Refinement>> {
     let page = task.open(project)?;
-    let old = as_planned(project, &page, &Folder::ALL.map(|folder| task.path_in(folder)));
+    let old = as_planned(project, task, &page, &Folder::ALL.map(|folder| task.path_in(folder)));
     let (mut stages, mut comments, mut diffs) = (Vec::new(), Vec::new(), String::new());
+    // No stage rewrites the prompt, so a comment there stays after it has been acted on.
+    let prompt = old.clone().map(|old| Page::new(page.path.clone(), old));
+    let prompt = prompt.as_ref().and_then(|old| task::section(old, PROMPT)).map_or("", |part| part.text());
+    let is_taken_in = |line: &Line<'_>| prompt.lines().any(|known| known == line.text);
     let mut note_comments = |page: &Page, stage_at: &dyn Fn(usize) -> Stage, stages: &mut Vec<Stage>| {
-        for line in page.whole().lines.iter().filter(|line| comment_in(line).is_some()) {
+        for line in page.whole().lines.iter().filter(|line| comment_in(line).is_some() && !is_taken_in(line)) {
             stages.push(stage_at(line.start));
             comments.push(format!("{}, line {}: {}", page.path.name(), line.number, flat(line.text)));
         }
@@ -89,7 +117,7 @@ pub fn find(project: &Project, task: &Task) -> Result<Option<Refinement>> {
     for name in files::names_in(&project.path(task.sub_tasks())).iter().filter(|name| name.ends_with(".md")) {
         let step = Page::open(project, &task.sub_tasks().child(name))?;
         note_comments(&step, &|_| Stage::Decomposition, &mut stages);
-        let changed = as_planned(project, &step, &[])
+        let changed = as_planned(project, task, &step, &[])
             .map(|old| diff("before", &unmarked(&old), name, &unmarked(&step.text)))
             .unwrap_or_default();
         stages.extend((!changed.is_empty()).then_some(Stage::Decomposition));
