@@ -119,7 +119,7 @@ impl Growth {
             )
         };
         let task = format!(
-            "Each test file under \"Write\" names a case that no test checks yet, and that counts as part of the behaviour file. \
+            "Each `case_` file under \"Write\" names a case that no test checks yet, and that counts as part of the behaviour file. \
              Write one test in each. The code under test is:\n{}\n\n{} {assembly}",
             facts::target_line(context.project, &specimen.path),
             facts::runner_line(context),

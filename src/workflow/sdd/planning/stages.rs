@@ -102,7 +102,7 @@ const CHARGES: [Charge; 5] = [
         number: "4",
         name: "decomposition",
         task: "Cut the work into steps, and the steps into phases. A step is done by one developer, who sees only the task and that step. It \
-            includes its own tests, and must leave lint, types and all tests passing. Steps that do not depend on each other run at the same \
+            includes its own tests, and may bring no new failure of lint, types or tests. Steps that do not depend on each other run at the same \
             time, so keep them out of each other's files. Phases run one after another, and each ends in a review of something that works. Use \
             as few steps and phases as the task needs: a small one is one phase of one to three steps.",
         output: (
