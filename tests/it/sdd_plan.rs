@@ -231,7 +231,7 @@ fn a_stage_that_never_passes_is_the_persons_to_decide_and_continue_repeats_no_ot
 fn small_faults_get_one_more_round_unless_strict_and_a_flawless_report_is_sent_back() {
     let lenient = |kind: &str, ticket: &Value| match kind {
         "report" if told(ticket, "nothing but 5s") => {
-            Some(filled(ticket, &[("scores", json!(3))], json!([{"priority": "low", "description": "A nit"}])))
+            Some(filled(ticket, &[("scores", json!(3))], json!([{"priority": "medium", "description": "A nit"}])))
         }
         "report" => Some(filled(ticket, &[("scores", json!(5))], json!([]))),
         _ => team(kind, ticket),
@@ -240,6 +240,8 @@ fn small_faults_get_one_more_round_unless_strict_and_a_flawless_report_is_sent_b
     let played = drafted().play(&start, lenient);
     assert_eq!(played.roles(), ["analyst", "judge", "judge"].repeat(2));
     assert_has(played.done(), "below the target with 3.00, and let through");
+    let nits = |kind: &str, ticket: &Value| Some(lenient(kind, ticket)?.replace("medium", "low"));
+    assert_eq!(drafted().play(&start, nits).roles(), ["analyst", "judge", "judge"]);
     assert_has(
         drafted().play(&[&start[..], &["--strict"]].concat(), lenient).question(),
         "has not passed after 3 rounds",

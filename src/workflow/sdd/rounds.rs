@@ -106,6 +106,10 @@ impl fmt::Display for Ruling {
 }
 
 impl Assessment {
+    fn has_only_nits(&self) -> bool {
+        self.report.findings.iter().map(|finding| finding.priority).max() == Some(Priority::Low)
+    }
+
     /// All that is wrong.
     pub fn complaints(&self) -> Vec<String> {
         let unmet = self.report.unmet().map(|(name, evidence)| format!("{name} is not met: {evidence}"));
@@ -157,9 +161,10 @@ pub fn until_passed<T>(
         let (made, assessment) = round(script, redo.as_ref())?;
         let (is_spent, text) = (number >= bar.rounds, shown(&made));
         let ruling = assessment.as_ref().map_or(Some(Ruling::Unjudged), |assessment| bar.rule(assessment));
-        // Small things get one more round.
+        // What is let through first gets one more round, unless all that is wrong is of low priority.
+        let has_only_nits = assessment.as_ref().is_some_and(Assessment::has_only_nits);
         let is_tolerable = matches!(ruling, Some(Ruling::Tolerated(_)));
-        let ruling = ruling.filter(|_| !is_tolerable || was_tolerable || is_spent);
+        let ruling = ruling.filter(|_| !is_tolerable || was_tolerable || is_spent || has_only_nits);
         was_tolerable |= is_tolerable;
 
         let place = format!("{REPORTS}/{}-{}-{number}.md", task.name(), key(subject));
