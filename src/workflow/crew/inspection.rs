@@ -103,7 +103,7 @@ impl Inspection {
         let passed = self.passed.iter().map(|gate| format!("passed: {gate}"));
         let breaches = self.breaches.iter().map(|breach| format!("hard block: {breach}"));
         let all = passed.chain(self.unproven.iter().chain(&self.failed).cloned()).chain(breaches);
-        format!("The binary ran the gates:{}", bullets(all))
+        format!("The binary ran the gates, and excuses no new failure:{}", bullets(all))
     }
 }
 

@@ -21,7 +21,8 @@ use crate::workflow::sdd::task::Folder;
 
 const REVIEW: &str = "Review one phase of a task: the steps whose sub-task files you have. Your copy of the project holds their work. Judge only \
     what the form lists; other criteria are not due yet, and later steps are not built yet. Read the code and the tests, and take nobody's word \
-    that something is done. A 1 is wrong or absent; a 2 falls short; a 3 works, with flaws that should be mended; a 4 is what a careful developer would merge; a 5 could not be bettered, and is rare.";
+    that something is done. A finding asks for a change to the project, never to the plan; a departure from the plan that a gate forced is none. \
+    A 1 is wrong or absent; a 2 falls short; a 3 works, with flaws that should be mended; a 4 is what a careful developer would merge; a 5 could not be bettered, and is rare.";
 const CHECK: &str = "A task is said to be done. See for yourself, in your copy of the project, whether each item of the form holds. Without \
     evidence it does not. Nothing is committed yet, and need not be.";
 

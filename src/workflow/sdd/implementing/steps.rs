@@ -20,7 +20,8 @@ const BUILD: &str = "Do one step of a task: all that its sub-task file asks, wit
     that it depends on are done. Keep to the task's architecture, since others build against it.";
 const WRITE: &str = " This step is documentation: check each statement and example against the code.";
 const MEND: &str =
-    "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else.";
+    "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else. The task's \
+    own files are not yours. Pass over a finding that needs no change to the project; that is no reason to escalate.";
 
 pub const SUB_TASK_SECTIONS: [&str; 4] = ["Expected Output", "Success Criteria", "Subtasks", "Blockers & Risks"];
 
