@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, Summary, attendance, file_name_for};
+use super::{Checkpoint, Summary, attendance, file_name_for, hard_block};
 use crate::policy::{GuardCall, Verdict};
-use crate::project::config::Config;
 use crate::project::text::one_line;
 use crate::project::{Project, STATE_DIR, files, home};
-use crate::shell::GitAct;
 
 const SESSIONS: &str = "sessions";
 /// By session: the current shell command was put to the person, or rests on their word.
@@ -174,7 +172,7 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
             }
         }
         GuardCall::Reserved(what) => ask(what),
-        GuardCall::Git(act) => hard_block(project, *act),
+        GuardCall::Git(act) => hard_block::judge(project, *act),
         GuardCall::Confined { .. } | GuardCall::Hook | GuardCall::Other => return Ok(Verdict::PASS),
     };
     if call.needs_person() {
@@ -182,22 +180,6 @@ pub fn judge(project: &Project, session: &str, call: &GuardCall, stands_alone: b
         files::replace(&path(project, PERMITS, session), b"")?;
     }
     Ok(verdict)
-}
-
-/// While features are being shipped, no agent pushes them or commits past the user's hooks.
-fn hard_block(project: &Project, act: GitAct) -> Verdict {
-    let shipping = Summary::all_open(project).into_iter().find(|run| matches!(run.workflow.as_str(), "ship" | "quick"));
-    let what = match act {
-        GitAct::Push if Config::load(project).is_ok_and(|config| !config.gates.no_push) => return Verdict::PASS,
-        GitAct::Push => "pushes",
-        GitAct::SkipHooks => "skips git's hooks",
-    };
-    shipping.map_or(Verdict::PASS, |Summary { id, workflow, .. }| {
-        let reason = format!(
-            "No agent {what} while /unslop:{workflow} is under way. Finish run {id}, or let the user do it in their own terminal."
-        );
-        Verdict::deny("hard-block", reason)
-    })
 }
 
 /// A permit is for one command. If the person refused that one, the next must not inherit it.

@@ -116,3 +116,10 @@ pub struct Answer {
     pub option: String,
     pub text: Option<String>,
 }
+
+impl Answer {
+    /// The person's own words for an agent, to follow another sentence.
+    pub fn relayed(&self) -> Option<String> {
+        self.text.as_ref().map(|words| format!(" The user says: {}", crate::project::text::flat(words)))
+    }
+}

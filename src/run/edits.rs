@@ -74,6 +74,11 @@ pub fn contents_with(edits: &Edits) -> Contents {
     Contents { changed, executable, ..Contents::default() }
 }
 
+/// Drops the new files that a run of the tests leaves behind. An edit to a file of the project always stays.
+pub fn drop_leftovers(edits: &mut Edits, is_leftover: impl Fn(&RepoPath) -> bool) {
+    edits.retain(|path, edit| edit.found.is_some() || !is_leftover(path));
+}
+
 impl Ticket {
     fn list_of_copy(&self) -> Option<List> {
         files::read_record(&self.folder.join(LIST_FILE)).ok()?

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::changes::Changes;
 use super::commit;
-use super::markdown::key;
+use super::prose::key;
 use super::work::{Assignment, Setback, Standing, Work};
 use crate::project::text::listed;
 use crate::project::{FAILURES_DIR, RepoPath, files};

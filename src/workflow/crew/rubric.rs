@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::markdown::key;
+use super::prose::key;
 use crate::project::text::{flat, listed};
 use crate::project::yaml::{self, Value};
 use crate::run::{Document, FileKind, Ticket};
@@ -13,7 +13,7 @@ use crate::workflow::facts::loose;
 
 const MAX_REPORT_BYTES: usize = 40_000;
 /// The ways in which work can be wasteful.
-pub const WASTES: [&str; 7] =
+const WASTES: [&str; 7] =
     ["overproduction", "waiting", "transportation", "over-processing", "inventory", "motion", "defects"];
 
 #[derive(Default)]

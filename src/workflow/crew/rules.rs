@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::markdown::{Page, plain};
+use super::markdown::Page;
+use super::prose::plain;
 use super::{bullets, path};
 use crate::project::{Project, home};
 use crate::workflow::facts::read_text;

@@ -5,18 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::Changes;
 use super::inspection::Inspection;
-use super::{bullets, guidance, hard_blocks, rules, without_plans};
+use super::{bullets, guidance, hard_blocks, indented, rules, without_plans};
 use crate::freshness::stamping;
 use crate::gate::stacks;
 use crate::policy::{Role, Side};
+use crate::project::RepoPath;
 use crate::project::text::{flat, head, listed};
-use crate::project::{RepoPath, yaml};
-use crate::run::edits::{Edits, contents_with};
+use crate::run::edits::{Edits, contents_with, drop_leftovers};
 use crate::run::script::{Flow, Halt, Script};
-use crate::run::{Checkpoint, Content, Contents, Context, Document, FileKind, Order, Ticket, rebase};
+use crate::run::{Checkpoint, Content, Contents, Context, Document, Order, Ticket, rebase};
 use crate::syntax;
-use crate::workflow::editing;
-use crate::workflow::facts::loose;
+use crate::workflow::{editing, escalation_file};
 
 const BREACH: &str = "Hard blocks:";
 const ESCALATION: &str = "Only if you cannot finish: YAML with `reason`. It interrupts the user. If the work cannot be done without \
@@ -101,7 +100,7 @@ impl<'a> Assignment<'a> {
         ];
         let task = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let inputs = (self.documents)(context)?.into_iter().chain(guidance(context)).collect();
-        let escalation = loose(FileKind::Escalation, "escalation.yaml", ESCALATION, None);
+        let escalation = escalation_file::document(ESCALATION);
         let (mut edits, behind) = rebase::onto_project(context, &start.edits)?;
         edits.extend(behind);
         Ok(Order {
@@ -117,13 +116,7 @@ impl<'a> Assignment<'a> {
         ticket: &Ticket,
         start: &Work,
     ) -> Result<Result<(Standing, Option<String>), String>> {
-        let escalation =
-            ticket.outputs(FileKind::Escalation).next().map_or(Ok(None), |file| file.text()).and_then(|text| {
-                text.map(|text| {
-                    yaml::parse::<Escalation>("escalation.yaml", &text).map_err(|problem| problem.to_string())
-                })
-                .transpose()
-            });
+        let escalation = escalation_file::handed_in::<Escalation>(ticket);
         let harvest = ticket.harvest(context.project)?;
         let (edits, dropped) = (harvest.kept.clone(), harvest.ignored.clone());
         let work = Work { edits, dropped, allowed: start.allowed.clone(), ..Work::default() };
@@ -151,9 +144,7 @@ impl<'a> Assignment<'a> {
         let mut faults = self.faults_in_files(context, &work.edits)?;
         if faults.is_empty() {
             work.inspection = Inspection::of(context, Contents::default(), contents_with(&work.edits), &[])?;
-            work.edits.retain(|path, edit| {
-                edit.found.is_some() || !work.inspection.leftovers.contains(path) || is_lock(path)
-            });
+            drop_leftovers(&mut work.edits, |path| work.inspection.leftovers.contains(path) && !is_lock(path));
             faults = self.faults_in_extent(&work.edits).into_iter().chain(work.inspection.failed.clone()).collect();
         }
         let runner = editing::rule(context, Side::Both, &[])?.runner;
@@ -218,7 +209,7 @@ impl<'a> Assignment<'a> {
         let options = [("allow", "Allow these"), ("refuse", "No; it must find another way"), ("stop", "No; stop")];
         let answer = script
             .ask("hard block", |_| Ok(Checkpoint::new(0, &self.subject, question, &options, listing.as_bytes())))?;
-        let words = answer.text.map(|words| format!(" The user says: {}", flat(&words))).unwrap_or_default();
+        let words = answer.relayed().unwrap_or_default();
         match answer.option.as_str() {
             "allow" => work.allowed.extend(breaches),
             "refuse" => {
@@ -233,8 +224,4 @@ impl<'a> Assignment<'a> {
 
 fn is_lock(path: &RepoPath) -> bool {
     path.extension() == "lock" || ["package-lock.json", "pnpm-lock.yaml", "go.sum"].contains(&path.name())
-}
-
-pub fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}\n")).collect()
 }

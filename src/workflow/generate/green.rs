@@ -8,7 +8,7 @@ use super::work::{Tests, Work};
 use crate::gate::{Exit, Outcome, TestReport};
 use crate::project::text::{counted, listed, one_line};
 use crate::project::{CONFIG_FILE, RepoPath};
-use crate::run::{Context, checks};
+use crate::run::{Context, checks, readiness};
 use crate::syntax;
 use crate::workflow::{facts, overlap};
 
@@ -52,7 +52,7 @@ pub fn require_checkable_original(context: &Context<'_>, work: &Work) -> Result<
 
 pub fn judge(context: &Context<'_>, work: &mut Work) -> Result<Review> {
     let baseline = baseline(context, work)?;
-    if let Some(reason) = unusable(context, &baseline) {
+    if let Some(reason) = readiness::unusable(context, &baseline) {
         return Ok(Review::Hopeless(reason));
     }
     let report = checks::test(context, &work.contents(context, Code::Drafted)?)?;
@@ -74,17 +74,8 @@ pub fn failures_as_it_is(context: &Context<'_>, work: &Work) -> Result<Option<Ve
     Ok(shortfall.map(|_| report.new_failures(&baseline).cloned().collect()))
 }
 
-/// Why the test command can judge nothing, if its run without the job's files shows that.
-pub fn unusable(context: &Context<'_>, baseline: &TestReport) -> Option<String> {
-    if baseline.exit == Exit::TimedOut {
-        let seconds = context.config.test_timeout;
-        return Some(format!(
-            "The project's tests take longer than {seconds} seconds. Raise `test_timeout` in {CONFIG_FILE}."
-        ));
-    }
-    baseline.could_not_start().then(|| {
-        format!("The test command cannot start in a confined copy of the project. Check `test_command` and `sandbox.read` in {CONFIG_FILE}.\n\n{}", checks::quoted(&baseline.output))
-    })
+pub fn syntax_complaint(file: impl std::fmt::Display, line: usize) -> String {
+    format!("{file} does not parse: there is a syntax error near line {line}, not counting any header.")
 }
 
 /// A run without the job's tests, and one with its tests and code.
@@ -129,10 +120,7 @@ impl Runs<'_> {
             if let Some(line) = line
                 && self.is_like_report(&self.run_with(&source.path, Some(NONSENSE))?)
             {
-                return Ok(Some(Review::TurnedDown(format!(
-                    "{} does not parse: there is a syntax error near line {line}, not counting any header.",
-                    source.path
-                ))));
+                return Ok(Some(Review::TurnedDown(syntax_complaint(&source.path, line))));
             }
         }
         Ok(None)

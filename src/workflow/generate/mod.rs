@@ -32,10 +32,9 @@ pub use amendment::Amendment;
 pub use discovery::SECTION as DISCOVERIES;
 pub use failure::keep_approved;
 pub use forecast::{Forecast, forecast};
-pub use green::unusable;
 pub use projecting::{BEHAVIOUR_FORMAT, lacking_keys};
 pub use request::Request;
-pub use selection::{in_scope, obstacle};
+pub use selection::in_scope;
 pub use test_paths::choose as choose_tests;
 pub use work::behaviour_path;
 

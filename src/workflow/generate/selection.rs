@@ -10,8 +10,7 @@ use super::job::{Job, Stage};
 use super::{Amendment, Plan, Request, Settings};
 use crate::freshness::{State, Survey};
 use crate::project::text::{counted, listed};
-use crate::project::{CONFIG_FILE, home};
-use crate::run::{Context, Outcome, landing};
+use crate::run::{Context, Outcome, readiness};
 use crate::spec::Catalog;
 
 impl Plan {
@@ -61,7 +60,7 @@ impl Plan {
             plan.notes.insert(0, format!("Nothing to build: {state}."));
             return Ok(Err(Outcome::Done(plan.notes.join("\n"))));
         }
-        Ok(match obstacle(context).or_else(|| plan.rival(context)) {
+        Ok(match readiness::obstacle(context).or_else(|| plan.rival(context)) {
             Some(reason) => Err(Outcome::Failed(reason)),
             None => Ok(plan),
         })
@@ -172,31 +171,4 @@ fn scope_of(catalog: &Catalog, request: &Request, named: Option<&[usize]>) -> Ve
 pub fn in_scope(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<Vec<bool>> {
     let survey = context.survey()?;
     Ok(scope_of(&survey.catalog, request, survey.specs_named(cwd, &request.paths)?.as_deref()))
-}
-
-/// What would make the run fail only after its agents were paid for.
-pub fn obstacle(context: &Context<'_>) -> Option<String> {
-    let root = context.project.root();
-    let Some(command) = context.config.test_command() else {
-        return Some(format!(
-            "There is no test command. Set `test_command` in {CONFIG_FILE}, or run `unslop-guard init`."
-        ));
-    };
-    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    let is_builtin = |word: &str| {
-        [
-            "cd", "exit", "exec", "export", "set", "if", "for", "true", "false", ".", "ulimit", "umask", "unset",
-            "case", "while",
-        ]
-        .contains(&word)
-    };
-    if let Some(program) = command.split_whitespace().next().filter(is_plain).filter(|word| !is_builtin(word))
-        && home::program(program).is_none()
-        && !root.join(program).is_file()
-    {
-        return Some(format!(
-            "The test command starts `{program}`, which is not installed. Install it, or change `test_command` in {CONFIG_FILE}."
-        ));
-    }
-    landing::obstacle(context.project)
 }

@@ -11,7 +11,7 @@ use crate::gate::{Exit, Outcome, TestReport};
 use crate::header::Product;
 use crate::policy::Role;
 use crate::project::text::{listed, one_line};
-use crate::run::{Context, FileKind, Order, Output, Ticket, checks};
+use crate::run::{Context, FileKind, Order, Output, Ticket, checks, readiness};
 use crate::syntax;
 use crate::workflow::facts::{self, loose};
 use crate::workflow::{callers, mocking};
@@ -57,12 +57,7 @@ pub fn review(context: &Context<'_>, work: &mut Work, ticket: &Ticket) -> Result
     {
         tests.draft = file.required_text().map_err(|complaint| complaints.push(complaint)).ok();
         let line = tests.draft.as_deref().and_then(|text| syntax::error_line(tests.path.extension(), text));
-        complaints.extend(line.map(|line| {
-            format!(
-                "{} does not parse: there is a syntax error near line {line}, not counting any header.",
-                tests.path.name()
-            )
-        }));
+        complaints.extend(line.map(|line| green::syntax_complaint(tests.path.name(), line)));
     }
     for (tests, draft) in work.tests.iter().filter_map(|tests| Some((tests, tests.draft.as_ref()?))) {
         complaints.extend(mocking::fault(context, &tests.path, draft, draft)?);
@@ -119,7 +114,7 @@ fn format(context: &Context<'_>, work: &Work) -> Result<Vec<(usize, String)>> {
 
 fn must_fail_first(context: &Context<'_>, work: &mut Work) -> Result<Review> {
     let baseline = green::baseline(context, work)?;
-    if let Some(reason) = green::unusable(context, &baseline) {
+    if let Some(reason) = readiness::unusable(context, &baseline) {
         return Ok(Review::Hopeless(reason));
     }
     let report = checks::test(context, &work.contents(context, Code::Absent)?)?;

@@ -10,8 +10,8 @@ use super::subject::Subject;
 use crate::freshness::{Finding, State};
 use crate::project::text::{listed, shell_word};
 use crate::project::{self, RepoPath};
-use crate::run::Context;
 use crate::run::script::{Flow, Script};
+use crate::run::{Context, readiness};
 use crate::spec::{Spec, changes, names};
 use crate::workflow::changeset::Changeset;
 use crate::workflow::facts::read_text;
@@ -41,7 +41,7 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
     let (subject, recorded, hindrance): (Subject, Requests, Option<String>) = script.once("subject", |context| {
         ensure!(!words.trim().is_empty(), "say what should change");
         let subject = Subject::existing(context, cwd, &arguments.file)?;
-        let obstacle = arguments.tactical.then(|| generate::obstacle(context)).flatten();
+        let obstacle = arguments.tactical.then(|| readiness::obstacle(context)).flatten();
         if let Some(reason) = hindrance(context, &subject.spec, arguments.tactical)?.or(obstacle) {
             bail!(reason);
         }
@@ -134,7 +134,7 @@ pub fn awaiting(context: &Context<'_>, cwd: &Path, request: &Request) -> Result<
 /// A build that first writes the recorded changes into their specs.
 pub fn apply_recorded(script: &mut Script<'_>, cwd: &Path, request: &Request) -> Flow<String> {
     let (subjects, mut notes): (Vec<(Subject, Requests)>, String) = script.once("subjects", |context| {
-        generate::obstacle(context).map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))?;
+        readiness::obstacle(context).map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))?;
         let (mut subjects, mut notes) = (Vec::new(), String::new());
         for index in awaiting(context, cwd, request)? {
             let subject = Subject::at(context, index)?;

@@ -89,7 +89,7 @@ pub fn draft(
     revision: Option<&Revision<String>>,
 ) -> Flow<String> {
     let order = |context: &Context<'_>| {
-        let mut inputs: Vec<_> = code.iter().map(facts::code_document).collect();
+        let mut inputs: Vec<_> = code.iter().map(Code::document).collect();
         inputs.push(facts::file_names(context.survey()?, &subject.spec));
         let about = format!("The spec, {}. {} {FORMAT}", subject.spec, vetting::SPEC_FORMAT);
         let outputs = vec![loose(

@@ -99,7 +99,7 @@ impl Commission<'_> {
         let mut inputs = Vec::from_iter(
             self.request.clone().map(|words| loose(FileKind::Request, "request.md", "What is asked for.", Some(words))),
         );
-        inputs.extend(self.code.iter().map(facts::code_document));
+        inputs.extend(self.code.iter().map(Code::document));
         inputs.extend(facts::dependencies(survey, spec));
         inputs.extend(facts::guidance(context.project, targets));
         inputs.push(facts::file_names(survey, spec));

@@ -14,6 +14,7 @@ mod intake;
 pub mod interview;
 mod leftovers;
 pub mod moving;
+mod preconditions;
 pub mod promote;
 mod proposal;
 mod python_imports;

@@ -55,7 +55,7 @@ pub fn describe(script: &mut Script<'_>, cwd: &Path, typed: &Path) -> Flow<Strin
     let approved = until_approved::<String>(script, |script, revision| {
         let order = |context: &Context<'_>| {
             let mut inputs = vec![facts::spec_document(&subject.spec, &subject.text())];
-            inputs.extend(code.iter().map(facts::code_document));
+            inputs.extend(code.iter().map(Code::document));
             let start = revision.draft.clone().or_else(|| Some(old.clone()).filter(|old| !old.is_empty()));
             let order = Order::new(
                 Role::Archaeologist,

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use super::preconditions::{require_in_sight, require_unedited};
 use super::python_imports;
 use super::subject::Subject;
 use crate::header::Product;
 use crate::project::RepoPath;
 use crate::run::Context;
 use crate::spec::names;
-use crate::workflow::facts::{self, python_module};
+use crate::workflow::facts::python_module;
 use crate::workflow::{busy_specs, callers};
 
 /// Each file that moves, and where to.
@@ -31,9 +32,7 @@ pub fn plan(context: &Context<'_>, cwd: &Path, from: &Path, to: &Path) -> Result
     if let Some((run, _)) = busy_specs(context).into_iter().find(|(_, busy)| *busy == spec.path) {
         bail!("run {run} is still working on {from}");
     }
-    if let Some(file) = survey.findings_of(&spec.path).find(|file| file.edited) {
-        bail!("{} was edited by hand; /unslop:weed or `unslop-guard stamp` it first", file.path);
-    }
+    require_unedited(survey, &spec.path)?;
 
     let is_named_for_it = names::subject(&spec.path) == from;
     let suffixes = ["", names::CHANGES, names::BEHAVIOUR, names::SPEC, names::CONCRETE];
@@ -71,7 +70,7 @@ fn require_usable(context: &Context<'_>, from: &RepoPath, to: &RepoPath) -> Resu
         names::is_same_language(from, to),
         "{to} has another extension than {from}, and a move does not translate. Name the new file in the spec, and build it."
     );
-    facts::require_in_sight(context, to)?;
+    require_in_sight(context, to)?;
     if from.extension() == "py" {
         let stems = [from, to].map(|path| !path.stem().contains('.') && python_imports::is_importable(path.stem()));
         let modules = [from, to].map(|path| python_imports::is_importable(&python_module(project, path)));

@@ -11,9 +11,8 @@ use crate::header::Product;
 use crate::project::git::Git;
 use crate::project::text::{self, listed, one_line, shell_word};
 use crate::project::{RepoPath, home};
-use crate::run::{Contents, Context, checks};
+use crate::run::{Contents, Context, checks, readiness};
 use crate::syntax;
-use crate::workflow::generate;
 
 /// For each of these specs, why its hand edit cannot be kept. Their generated tests are left out, since the edits may
 /// change what those should expect.
@@ -102,7 +101,7 @@ impl<'a> Trial<'a> {
         }
         let report = checks::test(self.context, &self.contents(specs))?;
         let baseline = checks::baseline(self.context, &self.contents(&[]))?;
-        if let Some(reason) = generate::unusable(self.context, &baseline) {
+        if let Some(reason) = readiness::unusable(self.context, &baseline) {
             bail!(reason);
         }
         // Without the earlier text, no failure of a test is known to be old.

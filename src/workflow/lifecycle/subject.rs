@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::preconditions::require_in_sight;
 use crate::freshness::State;
 use crate::header::{self, hash};
 use crate::project::text::{self, listed};
 use crate::project::{self, Project, RepoPath, files};
-use crate::run::Context;
 use crate::run::script::{Flow, Script};
+use crate::run::{Context, Document, FileKind};
 use crate::spec::edit::{Editor, differ_only_in_bookkeeping, edited};
 use crate::spec::{Approval, names};
 use crate::workflow::changeset::Changeset;
@@ -35,6 +36,12 @@ pub struct Code {
     pub text: String,
     /// The hash of the file as it was saved.
     pub hash: String,
+}
+
+impl Code {
+    pub fn document(&self) -> Document {
+        facts::loose(FileKind::Source, self.path.name(), format!("The code, {}.", self.path), Some(self.text.clone()))
+    }
 }
 
 impl Subject {
@@ -72,7 +79,7 @@ impl Subject {
             !context.project.path(&spec).exists(),
             "{spec} exists, but git or `exclude_patterns` ignores it, or it names another file"
         );
-        facts::require_in_sight(context, &spec)?;
+        require_in_sight(context, &spec)?;
         let targets = (!spec.as_str().ends_with(names::UNIT_SPEC)).then(|| names::subject(&spec)).into_iter().collect();
         Ok(Self { spec, targets, found: None, dependents: Vec::new() })
     }

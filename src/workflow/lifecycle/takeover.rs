@@ -12,7 +12,7 @@ use crate::project::config::Preflight;
 use crate::project::text::listed;
 use crate::project::{CONFIG_FILE, RepoPath};
 use crate::run::script::{Flow, Script};
-use crate::run::{Checkpoint, Context};
+use crate::run::{Checkpoint, Context, readiness};
 use crate::spec::edit::{Editor, edited};
 use crate::spec::{Approval, graph};
 use crate::syntax::Symbols;
@@ -76,7 +76,7 @@ pub fn play(script: &mut Script<'_>, cwd: &Path, arguments: &Arguments) -> Flow<
 }
 
 fn candidates(context: &Context<'_>, cwd: &Path, arguments: &Arguments) -> Result<Vec<Candidate>> {
-    if let Some(reason) = generate::obstacle(context).filter(|_| !arguments.spec_only) {
+    if let Some(reason) = readiness::obstacle(context).filter(|_| !arguments.spec_only) {
         bail!(reason);
     }
     let mut candidates: Vec<Candidate> = Vec::new();

@@ -102,7 +102,7 @@ fn patients(context: &Context<'_>, cwd: &Path, paths: &[PathBuf], takes_all: boo
 impl Patient {
     fn order(&self, context: &Context<'_>) -> Result<Order> {
         let mut inputs = vec![facts::spec_document(&self.subject.spec, &self.subject.text())];
-        inputs.extend(self.code.iter().map(facts::code_document));
+        inputs.extend(self.code.iter().map(Code::document));
         let about = "What a person changed by hand. Report every effect of it, so that no rebuild can lose it.";
         inputs.extend(
             (!self.edits.is_empty()).then(|| loose(FileKind::Changes, "edit.diff", about, Some(self.edits.clone()))),

@@ -8,8 +8,9 @@ use crate::header::hash;
 use crate::project::text::{flat, printable};
 use crate::project::{Project, yaml};
 use crate::run::script::{Flow, Script};
-use crate::workflow::crew::markdown::{Page, verbatim};
-use crate::workflow::crew::{self};
+use crate::workflow::crew::markdown::Page;
+use crate::workflow::crew::prose::verbatim;
+use crate::workflow::{crew, slugs};
 
 const MAX_NAME_WORDS: usize = 5;
 const MAX_WORD_BYTES: usize = 20;
@@ -47,9 +48,8 @@ fn type_of(title: &str) -> &'static str {
 
 /// No task in any folder has it.
 fn free_name(project: &Project, title: &str) -> String {
-    let lowered = title.to_lowercase();
-    let all: Vec<&str> = lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let telling: Vec<&str> = all.iter().copied().filter(|word| !SMALL_WORDS.contains(word)).collect();
+    let all = slugs::words(title, char::is_alphanumeric);
+    let telling: Vec<String> = all.iter().filter(|word| !SMALL_WORDS.contains(&word.as_str())).cloned().collect();
     let words = if telling.len() < 3 { all } else { telling };
     let name = words
         .iter()

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::task::{self, CRITERIA};
 use crate::gate::stacks::{Check, Purpose, Stack};
 use crate::project::{Problem, RepoPath};
-use crate::workflow::crew::markdown::{Page, Part, Row, key, plain};
+use crate::workflow::crew::markdown::{Page, Part, Row};
+use crate::workflow::crew::prose::{key, plain};
 
 pub const REGULAR_CHECKS: &str = "Regular Checks";
 pub const DONE: &str = "Definition of Done";

@@ -7,7 +7,7 @@ use crate::project::text::{flat, printable};
 use crate::project::yaml;
 use crate::run::script::{Flow, Script};
 use crate::run::{Contents, Context, FileKind, Ticket};
-use crate::workflow::crew::{self, markdown::key};
+use crate::workflow::crew::{self, prose::key};
 use crate::workflow::facts::loose;
 
 const EACH_KIND: usize = 3;

@@ -10,7 +10,8 @@ use super::criteria::Criteria;
 use super::options::Tier;
 use crate::project::{Problem, RepoPath};
 use crate::workflow::crew::in_a_cycle;
-use crate::workflow::crew::markdown::{Heading, Page, Part, Row, key, plain, without_asides};
+use crate::workflow::crew::markdown::{Heading, Page, Part, Row};
+use crate::workflow::crew::prose::{key, plain, without_asides};
 
 pub const DONE: &str = "[DONE]";
 pub const REVIEWED: &str = "[REVIEWED]";

@@ -9,7 +9,7 @@ use crate::project::{self, files};
 use crate::run::Checkpoint;
 use crate::run::script::{Flow, Halt, Script};
 use crate::workflow::crew::bullets;
-use crate::workflow::crew::markdown::key;
+use crate::workflow::crew::prose::key;
 use crate::workflow::crew::rubric::{Finding, Form, Priority, Report};
 
 const REPORTS: &str = ".specs/reports";

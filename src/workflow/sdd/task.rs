@@ -9,7 +9,8 @@ use crate::project::yaml::one_or_many;
 use crate::project::{Project, RepoPath, files};
 use crate::spec::front::Parts;
 use crate::workflow::crew;
-use crate::workflow::crew::markdown::{Heading, Page, Part, key};
+use crate::workflow::crew::markdown::{Heading, Page, Part};
+use crate::workflow::crew::prose::key;
 
 pub const TYPES: [&str; 7] = ["feature", "bug", "refactor", "test", "docs", "chore", "ci"];
 

@@ -7,7 +7,8 @@ use crate::project::text::head;
 use crate::project::{self, CONFIG_FILE, RepoPath};
 use crate::run::Context;
 use crate::workflow::changeset::Changeset;
-use crate::workflow::crew::markdown::{Page, cell};
+use crate::workflow::crew::markdown::Page;
+use crate::workflow::crew::prose::cell;
 
 /// Adds a row to the issue log for each feature, issue and cause.
 pub fn log(context: &Context<'_>, changeset: &mut Changeset<'_>, rows: &[(&Feature, &str, String)]) -> Result<()> {

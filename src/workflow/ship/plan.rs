@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::project::text::flat;
 use crate::project::{Problem, Project};
 use crate::workflow::changeset::Changeset;
-use crate::workflow::crew::markdown::{Heading, Line, Page, Part, key, plain, unclosed, without_asides};
+use crate::workflow::crew::markdown::{Heading, Line, Page, Part};
+use crate::workflow::crew::prose::{key, plain, unclosed, without_asides};
 use crate::workflow::crew::{self, in_a_cycle};
 
 pub const FILE: &str = ".ship/plan.md";

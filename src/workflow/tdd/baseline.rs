@@ -7,13 +7,13 @@ use anyhow::{Result, bail};
 
 use super::history::History;
 use super::matrix::{self, Test};
-use super::workshop::{committed_text, files_with, text_of};
+use super::reading::{committed_text, files_with, text_of};
 use super::{inline, old_tests};
 use crate::gate::{Ending, TestResult};
 use crate::project::text::{flat, listed};
 use crate::run::checks::{self, TestRun};
+use crate::run::readiness::unusable;
 use crate::run::{Contents, Context};
-use crate::workflow::generate::unusable;
 
 /// How many missing tests are searched for in the project.
 const MAX_SEARCHES: usize = 50;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::workshop::{Draft, overtaken};
+use super::draft::{Draft, overtaken};
 use crate::project::RepoPath;
 use crate::project::git::Git;
 use crate::project::text::listed;

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::feature::{Feature, Phase};
 use super::scenarios::Scenarios;
 use crate::project::text::{diff, flat, head};
-use crate::project::{self, RepoPath, yaml};
+use crate::project::{self, RepoPath};
 use crate::run::script::{Flow, Script};
-use crate::run::{Checkpoint, Document, FileKind, Ticket};
-use crate::workflow::facts::loose;
+use crate::run::{Checkpoint, Document, Ticket};
+use crate::workflow::escalation_file;
 
 const FORMAT: &str = "Only to escalate, which interrupts the user. YAML with `file` (the frozen file's path in the project), `reason` (why no \
     correct code can do without the change) and `change` (what should change, exactly).";
@@ -32,7 +32,7 @@ struct Written {
 }
 
 pub fn documents(scenarios: &Scenarios) -> Vec<Document> {
-    let mut documents = vec![loose(FileKind::Escalation, "escalation.yaml", FORMAT, None)];
+    let mut documents = vec![escalation_file::document(FORMAT)];
     documents.extend(
         scenarios
             .documents("A copy of the scenarios. Edit it only with an escalation, if a scenario itself must change."),
@@ -42,11 +42,7 @@ pub fn documents(scenarios: &Scenarios) -> Vec<Document> {
 
 impl Escalation {
     pub fn handed_in(ticket: &Ticket, scenarios: &Scenarios) -> Result<Option<Self>, String> {
-        let Some(text) = ticket.outputs(FileKind::Escalation).next().map_or(Ok(None), |file| file.text())? else {
-            return Ok(None);
-        };
-        let Written { file, reason, change } =
-            yaml::parse("escalation.yaml", &text).map_err(|problem| problem.to_string())?;
+        let Some(Written { file, reason, change }) = escalation_file::handed_in(ticket)? else { return Ok(None) };
         let root = ticket.site.as_ref().map(|site| format!("{}/", site.root.display())).unwrap_or_default();
         let file = RepoPath::default()
             .join_written(file.trim_start_matches(&root))
@@ -86,7 +82,7 @@ impl Escalation {
             .ask("escalation", |_| Ok(Checkpoint::new(0, super::ESCALATION, question, &options, text.as_bytes())))?;
         let is_approved = answer.option == "approve";
         let outcome = if is_approved { "approved, and has been made" } else { "rejected; do not ask for it again" };
-        let words = answer.text.map(|words| format!(" The user says: {}", flat(&words))).unwrap_or_default();
+        let words = answer.relayed().unwrap_or_default();
         let ruling = format!("The change to {} was {outcome}.{words}", self.file);
         script.once("ruling", |context| feature.write(context.project, &report, &log(&ruling)))?;
         Ok((is_approved, ruling))

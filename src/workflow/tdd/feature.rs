@@ -11,6 +11,7 @@ use crate::project::git::{Checkout, Git};
 use crate::project::{self, Project, files};
 use crate::run::script::{Flow, Script};
 use crate::workflow::facts::read_text;
+use crate::workflow::slugs;
 
 const HOME: &str = ".sluice";
 const FEATURES: &str = ".sluice/features";
@@ -57,9 +58,7 @@ impl std::fmt::Display for Unresolved {
 }
 
 fn slug_of(title: &str) -> String {
-    let lowered = title.to_lowercase();
-    let words: Vec<&str> =
-        lowered.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words = slugs::words(title, |c| c.is_ascii_alphanumeric());
     let slug: String = words.join("-").chars().take(MAX_SLUG_CHARS).collect();
     if slug.is_empty() {
         format!("feature-{}", crate::header::hash::of(title.as_bytes()))

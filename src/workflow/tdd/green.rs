@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::{self, Baseline};
 use super::delivery::Work;
+use super::draft::{Draft, overtaken};
 use super::escalation::{self, Escalation};
 use super::history::GREEN;
 use super::matrix::Test;
+use super::reading::{committed_text, edited_text};
 use super::red::Red;
-use super::workshop::{self, Draft, committed_text, edited_text};
-use super::{Job, inline};
+use super::{Job, inline, trial, workshop};
 use crate::gate::{Ending, Exit, TestResult};
 use crate::policy::{Role, Side};
 use crate::project::text::{counted, listed};
@@ -50,7 +51,7 @@ pub fn attempt(script: &mut Script<'_>, job: &Job<'_>, red: &Red, draft: &Draft)
 fn review(context: &Context<'_>, ticket: &Ticket, job: &Job<'_>, red: &Red) -> Result<Result<Attempt, String>> {
     let mut harvest = ticket.harvest(context.project)?;
     let gone = red.is_gone(context, job).then(|| Draft::new(harvest.kept.clone(), RED_IS_GONE.to_owned()));
-    if let Some(draft) = gone.or_else(|| workshop::overtaken(context, &harvest.kept)) {
+    if let Some(draft) = gone.or_else(|| overtaken(context, &harvest.kept)) {
         return Ok(Ok(Attempt::Overtaken(draft)));
     }
     let mut faults = Vec::new();
@@ -97,9 +98,9 @@ fn complaint(context: &Context<'_>, job: &Job<'_>, red: &Red, edits: &mut Edits)
     }
     require_intact(context, job, red)?;
     let baseline = Baseline::of(context, job.history, &red.retired)?;
-    let run = workshop::try_out(context, edits, &baseline.run)?;
+    let run = trial::try_out(context, edits, &baseline.run)?;
     let faults = shortfalls(context, &run, &baseline, &red.tests().collect::<Vec<_>>());
-    Ok((!faults.is_empty()).then(|| workshop::with_output(&faults, &run)))
+    Ok((!faults.is_empty()).then(|| trial::with_output(&faults, &run)))
 }
 
 fn shortfalls(context: &Context<'_>, run: &TestRun, baseline: &Baseline, tests: &[&Test]) -> Vec<String> {

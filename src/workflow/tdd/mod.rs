@@ -3,6 +3,7 @@
 mod baseline;
 mod convention;
 mod delivery;
+mod draft;
 mod escalation;
 pub mod feature;
 mod green;
@@ -10,21 +11,23 @@ mod history;
 mod inline;
 mod matrix;
 mod old_tests;
+mod reading;
 mod red;
 mod scenarios;
 mod tester;
+mod trial;
 mod workshop;
 
 use anyhow::Context as _;
 
+use crate::run::readiness::obstacle;
 use crate::run::script::{Flow, Script};
-use crate::workflow::generate::obstacle;
+use draft::Draft;
 use feature::{Feature, Phase};
 use green::Attempt;
 use history::History;
 use scenarios::Scenarios;
 use tester::Bench;
-use workshop::Draft;
 
 /// What a checkpoint is about, as its `subject`.
 pub const SCENARIOS: &str = "the scenarios";

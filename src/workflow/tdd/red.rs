@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::delivery::{Left, Work};
+use super::draft::Draft;
 use super::feature::{Feature, Phase};
 use super::history::{ALREADY_PASSING, RED};
 use super::inline;
 use super::matrix::{Row, Test};
+use super::reading::text_of;
 use super::tester::{Bench, Handed, Written};
-use super::workshop::{Draft, text_of};
 use crate::header::hash;
 use crate::project::text::{flat, listed};
 use crate::project::{RepoPath, files};

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::{self, Baseline};
 use super::delivery::Work;
+use super::draft::{Draft, overtaken};
 use super::escalation::Escalation;
 use super::matrix::{self, Row, Test};
+use super::reading::{committed_text, edited_text, files_with, text_of};
 use super::red::Red;
-use super::workshop::{self, Draft, committed_text, edited_text, files_with, text_of};
-use super::{Job, convention, inline, old_tests};
+use super::{Job, convention, inline, old_tests, trial, workshop};
 use crate::gate::{Ending, Exit, TestResult};
 use crate::policy::{Role, Side};
 use crate::project::{CONFIG_FILE, RepoPath};
@@ -76,7 +77,7 @@ impl Bench<'_> {
 
     pub fn review(&self, context: &Context<'_>, ticket: &Ticket) -> Result<Result<Handed, String>> {
         let mut harvest = ticket.harvest(context.project)?;
-        if let Some(draft) = workshop::overtaken(context, &harvest.kept) {
+        if let Some(draft) = overtaken(context, &harvest.kept) {
             return Ok(Ok(Err(draft)));
         }
         // The person may have made the change themselves.
@@ -127,7 +128,7 @@ impl Bench<'_> {
 
         let mut retired = self.earlier.map(|(red, _)| red.retired.clone()).unwrap_or_default();
         let baseline = Baseline::of(context, self.job.history, &retired)?;
-        let run = workshop::try_out(context, edits, &baseline.run)?;
+        let run = trial::try_out(context, edits, &baseline.run)?;
         let trial = Trial { run: &run, before: &baseline.run, tests: rows.iter().flat_map(|row| &row.tests).collect() };
         trial.require_results()?;
         faults.extend(trial.tests.iter().filter_map(|test| trial.fault(context, test, &texts[&test.file])));
@@ -146,7 +147,7 @@ impl Bench<'_> {
         }
         faults.extend(baseline::complaint_about(&lost));
         if !faults.is_empty() {
-            return Ok(Err(workshop::with_output(&faults, &run)));
+            return Ok(Err(trial::with_output(&faults, &run)));
         }
         let passing = trial.tests.iter().filter(|test| test.ending(&run.results) == Some(Ending::Passed));
         Ok(Ok(Written { passing: passing.map(|&test| test.clone()).collect(), rows, retired }))

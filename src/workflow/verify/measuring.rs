@@ -18,7 +18,7 @@ use crate::run::script::{Flow, Script};
 use crate::run::{Contents, Context, checks};
 use crate::workflow::changeset::Changeset;
 
-pub const THRESHOLD: f64 = 0.8;
+const THRESHOLD: f64 = 0.8;
 /// The record holds them all.
 const SHOWN_SURVIVORS: usize = 20;
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use handover::clean_up;
 
 use super::approval::{REJECTED, Showing, until_approved};
+use super::preconditions::require_unedited;
 use super::subject::Subject;
 use crate::project::RepoPath;
 use crate::project::text::{flat, listed};
@@ -33,12 +34,9 @@ pub struct Regrouping {
 }
 
 impl Regrouping {
-    /// Rewriting the header of an edited file would hide the edit.
     pub fn checked(self, context: &Context<'_>) -> Result<Self> {
         let survey = context.survey()?;
-        if let Some(file) = self.old.iter().flat_map(|old| survey.findings_of(&old.spec)).find(|file| file.edited) {
-            bail!("{} was edited by hand; /unslop:weed or `unslop-guard stamp` it first", file.path);
-        }
+        self.old.iter().try_for_each(|old| require_unedited(survey, &old.spec))?;
         if let Some(taken) =
             self.new.iter().find(|new| !self.is_old(&new.spec) && context.project.path(&new.spec).exists())
         {

@@ -18,8 +18,7 @@ use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::workflow::crew::changes::{self, Changes};
 use crate::workflow::crew::markdown::Page;
-use crate::workflow::crew::work::indented;
-use crate::workflow::crew::{self, Delivered, bullets, inspection};
+use crate::workflow::crew::{self, Delivered, bullets, indented, inspection};
 use crate::workflow::summary;
 
 const TARGET: f64 = 4.0;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::workflow::crew::markdown::key;
+use crate::workflow::crew::prose::key;
 use crate::workflow::crew::rubric::{Form, Priority, Report};
 use crate::workflow::sdd::criteria::{Criteria, Importance, Item};
 use crate::workflow::sdd::process::Phase;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Job, Tally};
-use crate::project::text::{flat, head};
+use crate::project::text::head;
 use crate::project::{Project, RepoPath};
 use crate::run::script::{Ended, Flow, Halt, Script};
 use crate::run::{Checkpoint, Context, Document, FileKind};
@@ -19,8 +19,7 @@ use crate::workflow::sdd::process::{self, Step};
 const BUILD: &str = "Do one step of a task: all that its sub-task file asks, with its tests, and nothing that belongs to another step. The steps \
     that it depends on are done. Keep to the task's architecture, since others build against it.";
 const WRITE: &str = " This step is documentation: check each statement and example against the code.";
-const MEND: &str =
-    "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else. The task's \
+const MEND: &str = "A part of a task is built, and has been reviewed. Mend what is listed here, and change nothing else. The task's \
     own files are not yours. Pass over a finding that needs no change to the project; that is no reason to escalate.";
 
 pub const SUB_TASK_SECTIONS: [&str; 4] = ["Expected Output", "Success Criteria", "Subtasks", "Blockers & Risks"];
@@ -91,9 +90,7 @@ impl Job<'_> {
             match answer.option.as_str() {
                 "skip" => return crew::write(script, "skip", mark).map(|()| None),
                 "stop" => return Err(Halt::Failed(format!("{subject} has failed, and you stopped. {reason}"))),
-                _ => assignment.task.extend(
-                    answer.text.map(|words| format!("\n\nAn earlier try failed. The user says: {}", flat(&words))),
-                ),
+                _ => assignment.task.extend(answer.relayed().map(|words| format!("\n\nAn earlier try failed.{words}"))),
             }
         }
         unreachable!("the efforts never end")

@@ -5,12 +5,14 @@ use serde::Deserialize;
 use crate::project::RepoPath;
 use crate::project::text::{flat, listed};
 use crate::project::yaml::{self, Value, one_or_many};
-use crate::workflow::crew::markdown::{Page, key, verbatim};
+use crate::workflow::crew::markdown::Page;
+use crate::workflow::crew::prose::{key, verbatim};
 use crate::workflow::crew::{self, bullets};
 use crate::workflow::sdd::criteria::Criteria;
 use crate::workflow::sdd::options::Tier;
 use crate::workflow::sdd::process::Process;
 use crate::workflow::sdd::task::{Folder, Task};
+use crate::workflow::slugs;
 
 #[derive(Deserialize)]
 struct Written {
@@ -57,14 +59,13 @@ pub struct Breakdown {
 
 /// A step's name without its number.
 pub fn slug(name: &str) -> String {
-    let lowered = name.to_lowercase();
-    let words = lowered.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let is_number = |word: &&str| {
+    let words = slugs::words(name, |c| c.is_ascii_alphanumeric());
+    let is_number = |word: &String| {
         word.starts_with(|c: char| c.is_ascii_digit())
             && word.len() <= 3
             && word.trim_start_matches(char::is_numeric).len() <= 1
     };
-    words.skip_while(is_number).collect::<Vec<_>>().join("-").chars().take(60).collect()
+    words.into_iter().skip_while(is_number).collect::<Vec<_>>().join("-").chars().take(60).collect()
 }
 
 fn coded<'a>(names: impl IntoIterator<Item = &'a String>) -> String {

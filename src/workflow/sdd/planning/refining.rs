@@ -11,7 +11,7 @@ use crate::project::git::Git;
 use crate::project::text::{self, diff, flat, head};
 use crate::project::{Project, RepoPath, files};
 use crate::workflow::crew::markdown::{Line, Page};
-use crate::workflow::crew::{bullets, work::indented};
+use crate::workflow::crew::{bullets, indented};
 use crate::workflow::facts::read_text;
 use crate::workflow::sdd::task::{self, ARCHITECTURE, CRITERIA, DESCRIPTION, Folder, PROCESS, PROMPT, Task};
 

@@ -1,6 +1,6 @@
 //! The five stages: what each author is asked, and what its judge weighs.
 
-use crate::workflow::crew::markdown::key;
+use crate::workflow::crew::prose::key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
