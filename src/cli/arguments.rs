@@ -244,6 +244,7 @@ fn rate(written: &str) -> Result<f64, &'static str> {
 }
 
 #[derive(Args)]
+#[command(override_usage = "unslop-guard status [OPTIONS] [PATHS]...\n       unslop-guard status --html")]
 pub struct StatusArguments {
     /// Only files and specs at or below these paths
     pub paths: Vec<PathBuf>,
@@ -255,7 +256,7 @@ pub struct StatusArguments {
     /// Show each hand edit as a diff
     #[arg(long)]
     pub diff: bool,
-    /// Print one web page, with the graph, kill rates and recent refusals
+    /// Print one web page of the whole project, with the graph, kill rates and recent refusals. It takes no path
     #[arg(long, conflicts_with_all = ["paths", "format", "diff"])]
     pub html: bool,
 }

@@ -29,9 +29,9 @@ pub fn init(console: &mut Console, Init { test_command, ci, codex }: Init, reimp
 }
 
 pub fn uninstall(console: &mut Console, is_for_machine: bool) -> Result<Status> {
-    let project = if is_for_machine { console.project().ok() } else { Some(console.project()?) };
+    let project = console.project().ok();
     project.as_ref().map(|project| consent::require_person(project, "uninstall")).transpose()?;
-    uninstall::run(project.as_ref(), is_for_machine)?
+    uninstall::run(uninstall::unmarked_project(&console.cwd).or(project).as_ref(), is_for_machine)?
         .iter()
         .try_for_each(|line| writeln!(console.out, "{}", one_line(line)))?;
     Ok(Status::Fine)

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::{plugin, probe, settings};
+use super::{codex, plugin, probe, settings};
 use crate::project::config::Config;
 use crate::project::git::Checkout;
 use crate::project::text::listed;
@@ -42,8 +42,6 @@ fn check(name: &'static str, on_error: Health, result: Result<String>) -> Check 
 
 /// `plugin_dir` stands for Claude Code's `--plugin-dir`.
 pub fn examine(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
-    let layers = setting_layers(project);
-    let known = layers.as_deref().unwrap_or_default();
     let mut checks = vec![
         check("config", Health::Fail, Config::load(project).map(|_| format!("{CONFIG_FILE} reads"))),
         check("test command", Health::Warn, test_command(project)),
@@ -62,15 +60,32 @@ pub fn examine(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
                 .context("not in a repository, so nothing can land"),
         ),
         check("binary", Health::Fail, binary_on_path()),
-        check(
-            "settings",
-            Health::Fail,
-            layers
-                .as_ref()
-                .map_err(|error| anyhow::anyhow!("{error:#}"))
-                .and_then(|layers| switches(layers, plugin_dir.is_some())),
-        ),
     ];
+    let has_skill = codex::is_installed(project);
+    if has_skill {
+        checks.push(check("codex", Health::Fail, current_skill(project)));
+    }
+    if has_skill
+        && plugin_dir.is_none()
+        && !setting_files(project).iter().flatten().any(|path| settings::names_plugin(path))
+    {
+        let detail = format!("{} For Claude Code, run `unslop-guard init`", codex::LIMITS);
+        checks.push(Check { name: "hook", health: Health::Warn, detail });
+    } else {
+        checks.extend(examine_claude_code(project, plugin_dir));
+    }
+    checks.push(confinement());
+    checks
+}
+
+fn examine_claude_code(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
+    let layers = setting_layers(project);
+    let known = layers.as_deref().unwrap_or_default();
+    let switched = layers
+        .as_ref()
+        .map_err(|error| anyhow::anyhow!("{error:#}"))
+        .and_then(|layers| switches(layers, plugin_dir.is_some()));
+    let mut checks = vec![check("settings", Health::Fail, switched)];
     match plugin_dir.map_or_else(|| installed_plugin(known), Ok) {
         Ok(folder) => checks.extend([
             check("plugin", Health::Fail, same_version(&folder)),
@@ -83,14 +98,19 @@ pub fn examine(project: &Project, plugin_dir: Option<PathBuf>) -> Vec<Check> {
         Ok(version) => check("client", Health::Fail, is_new_enough(version)),
         unknown => check("client", Health::Warn, unknown),
     });
-    checks.push(match gate::mechanism() {
-        Some(mechanism) => check("confinement", Health::Fail, probe::confinement().map(|detail| format!("{mechanism}: {detail}"))),
+    checks
+}
+
+fn confinement() -> Check {
+    match gate::mechanism() {
+        Some(mechanism) => {
+            check("confinement", Health::Fail, probe::confinement().map(|detail| format!("{mechanism}: {detail}")))
+        }
         None => {
             let detail = "the kernel offers none: `exec` refuses, and code under test can read whatever you can, behaviour files included";
             Check { name: "confinement", health: Health::Warn, detail: detail.to_owned() }
         }
-    });
-    checks
+    }
 }
 
 /// Fails if Claude Code's settings switch hooks off.
@@ -105,19 +125,29 @@ fn test_command(project: &Project) -> Result<String> {
         .to_owned())
 }
 
+fn current_skill(project: &Project) -> Result<String> {
+    let outdated: Vec<_> = codex::outdated(project).into_iter().map(|(name, _)| name).collect();
+    ensure!(
+        outdated.is_empty(),
+        "missing or of another version: {}; run `unslop-guard init --codex`",
+        listed(outdated)
+    );
+    Ok(format!("the skill is in {}", codex::FOLDER))
+}
+
 /// Claude Code's settings files, the one that wins first.
-fn setting_layers(project: &Project) -> Result<Vec<(PathBuf, Value)>> {
-    let own = [
-        project.path(".claude/settings.local.json"),
-        project.path(".claude/settings.json"),
-        home::claude()?.join("settings.json"),
-    ];
-    MANAGED_SETTINGS
+fn setting_files(project: &Project) -> Result<Vec<PathBuf>> {
+    let of_project = settings::OF_PROJECT.map(|name| project.path(name));
+    Ok(MANAGED_SETTINGS
         .map(PathBuf::from)
         .into_iter()
-        .chain(own)
-        .map(|path| settings::read(&path).map(|value| (path, value)))
-        .collect()
+        .chain(of_project)
+        .chain([home::claude()?.join("settings.json")])
+        .collect())
+}
+
+fn setting_layers(project: &Project) -> Result<Vec<(PathBuf, Value)>> {
+    setting_files(project)?.into_iter().map(|path| settings::read(&path).map(|value| (path, value))).collect()
 }
 
 /// The winning value at a JSON pointer, with its file.

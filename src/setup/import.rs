@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::plan::Plan;
 use super::settings;
 use crate::project::config::{Config, parse_json};
 use crate::project::{CONFIG_FILE, Project, files, text, yaml};
@@ -65,13 +66,13 @@ fn is_blank(value: &Value) -> bool {
 }
 
 /// Sets what the config lacks, or with `overwrites` all that their files have. Gives lines on that.
-pub fn run(project: &Project, overwrites: bool) -> Result<Vec<String>> {
+pub fn run(plan: &mut Plan, project: &Project, overwrites: bool) -> Result<Vec<String>> {
     let (sluice, ship_code) = (".sluice/config.yaml", ".ship/config.json");
     let read = |file: &str| Ok::<_, anyhow::Error>(files::read_optional(&project.path(file))?.unwrap_or_default());
     let of_sluice: Value = yaml::parse(sluice, &text::decode(sluice, &read(sluice)?)?)?;
     let of_ship_code = parse_json::<Option<Value>>(ship_code, &read(ship_code)?)?.unwrap_or_default();
-    let mut lines = import_from(project, sluice, &of_sluice, &SLUICE, overwrites)?;
-    lines.extend(import_from(project, ship_code, &of_ship_code, &SHIP_CODE, overwrites)?);
+    let mut lines = import_from(plan, project, sluice, &of_sluice, &SLUICE, overwrites)?;
+    lines.extend(import_from(plan, project, ship_code, &of_ship_code, &SHIP_CODE, overwrites)?);
     if look_up(&of_ship_code, "workflow.skip_permissions") == Some(&Value::Bool(true)) {
         lines.push(
             "`skip_permissions` is left out: agents work in confined copies, under your own permissions.".to_owned(),
@@ -81,6 +82,7 @@ pub fn run(project: &Project, overwrites: bool) -> Result<Vec<String>> {
 }
 
 fn import_from(
+    plan: &mut Plan,
     project: &Project,
     file: &str,
     theirs: &Value,
@@ -88,12 +90,12 @@ fn import_from(
     overwrites: bool,
 ) -> Result<Vec<String>> {
     let (path, mut imported, mut invalid) = (project.path(CONFIG_FILE), Vec::new(), Vec::new());
-    let ours = settings::read(&path)?;
+    let ours = settings::read_planned(plan, &path)?;
     for (from, to) in keys.iter().copied().filter(|(_, to)| overwrites || look_up(&ours, to).is_none_or(Value::is_null))
     {
         match look_up(theirs, from).filter(|value| !is_blank(value)).map(|value| fitted(value, to)) {
             Some(Some(value)) => {
-                settings::set_in_config(project, to, &value)?;
+                settings::set_in_config(plan, project, to, &value)?;
                 imported.push(to);
             }
             Some(None) => invalid.push(from),

@@ -6,6 +6,8 @@ pub mod detect;
 pub mod doctor;
 mod import;
 pub mod init;
+mod jsonc;
+mod plan;
 pub mod plugin;
 mod probe;
 mod settings;

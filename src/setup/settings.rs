@@ -1,37 +1,41 @@
-//! Editing JSON settings that people keep, so that all else in them stays as it was written.
+//! Reading and editing the JSON settings that people keep.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use bstr::ByteSlice;
 use serde_json::Value;
 
+use super::plan::Plan;
+use super::{jsonc, plugin};
 use crate::project::config::parse_json;
 use crate::project::{CONFIG_FILE, Project, files, text};
 
+pub const SHARED: &str = ".claude/settings.json";
+/// Claude Code's settings in a project, the one that wins first.
+pub const OF_PROJECT: [&str; 2] = [".claude/settings.local.json", SHARED];
+
 /// `Null` for a file that is missing or empty.
 pub fn read(path: &Path) -> Result<Value> {
-    let bytes = files::read_optional(path)?.unwrap_or_default();
-    Ok(parse_json::<Option<Value>>(&path.to_string_lossy(), &bytes)?.unwrap_or_default())
+    read_planned(&Plan::default(), path)
 }
 
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(entries) => {
-            CstInputValue::Object(entries.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+pub fn read_planned(plan: &Plan, path: &Path) -> Result<Value> {
+    Ok(parse_json::<Option<Value>>(&path.to_string_lossy(), &plan.read(path)?)?.unwrap_or_default())
+}
+
+/// Whether the file switches the plugin on or off. A broken one may, if it has the name.
+pub fn names_plugin(path: &Path) -> bool {
+    match read(path) {
+        Ok(settings) => !settings["enabledPlugins"][plugin::ID].is_null(),
+        Err(_) => files::read(path).is_ok_and(|bytes| bytes.contains_str(plugin::ID)),
     }
 }
 
 /// Sets a setting such as `models.tester`, under the spelling that the config has for it.
-pub fn set_in_config(project: &Project, setting: &str, value: &Value) -> Result<()> {
+pub fn set_in_config(plan: &mut Plan, project: &Project, setting: &str, value: &Value) -> Result<()> {
     let (path, mut keys) = (project.path(CONFIG_FILE), Vec::new());
-    let saved = read(&path)?;
+    let saved = read_planned(plan, &path)?;
     let mut within = &saved;
     for name in setting.split('.') {
         let mut written = within.as_object().into_iter().flat_map(|entries| entries.keys());
@@ -39,54 +43,35 @@ pub fn set_in_config(project: &Project, setting: &str, value: &Value) -> Result<
         within = &within[key];
         keys.push(key);
     }
-    set(&path, &keys, input(value))
+    set(plan, &path, &keys, value)
 }
 
-/// The file's syntax tree, and any byte order mark before it.
-fn open(path: &Path) -> Result<(CstRootNode, &'static [u8])> {
-    read(path)?;
-    let saved = files::read_optional(path)?.unwrap_or_default();
-    let bom = if saved.starts_with(text::BOM) { text::BOM } else { b"" };
-    Ok((CstRootNode::parse(str::from_utf8(&saved[bom.len()..])?, &Default::default())?, bom))
-}
-
-/// Removes the entry at a path of keys, and says whether there was one. With `tidies`, the objects and the file
-/// that this leaves empty go too.
-pub fn remove(path: &Path, keys: &[&str], tidies: bool) -> Result<bool> {
-    let (root, bom) = open(path)?;
-    let entry = |depth: usize| {
-        keys[..depth].iter().try_fold(root.object_value()?, |object, key| object.object_value(key))?.get(keys[depth])
-    };
-    let Some(found) = keys.len().checked_sub(1).and_then(entry) else { return Ok(false) };
-    found.remove();
-    let is_bare = |text: String| tidies && text.split_whitespace().collect::<String>() == "{}";
-    for above in (0..keys.len() - 1).rev().filter_map(entry) {
-        if above.value().is_some_and(|value| is_bare(value.to_string())) {
-            above.remove();
-        }
+/// Changes the text after any byte order mark, and says whether that made a difference.
+fn edit(plan: &mut Plan, path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
+    read_planned(plan, path)?;
+    let saved = plan.read(path)?;
+    let (bom, old) = saved.split_at(if saved.starts_with(text::BOM) { text::BOM.len() } else { 0 });
+    let new = change(str::from_utf8(old)?).with_context(|| path.display().to_string())?;
+    let differs = new.as_bytes() != old;
+    if differs {
+        plan.write(path, [bom, new.as_bytes()].concat());
     }
-    if is_bare(root.to_string()) && !path.is_symlink() {
-        files::remove(path)?;
-        // The folder stays if it holds anything else.
-        let _ = path.parent().map(std::fs::remove_dir);
-    } else {
-        files::write(path, &[bom, root.to_string().as_bytes()].concat())?;
-    }
-    Ok(true)
+    Ok(differs)
 }
 
 /// Sets the value at a path of keys.
-pub fn set(path: &Path, keys: &[&str], value: CstInputValue) -> Result<()> {
-    let (root, bom) = open(path)?;
-    let (last, above) = keys.split_last().context("no key was given")?;
-    let descend = |object: CstObject, key: &&str| object.object_value_or_create(key);
-    let object = root.object_value_or_create().and_then(|top| above.iter().try_fold(top, descend));
-    let object = object.with_context(|| {
-        format!("{}: `{}` has no place, since a value above it is not an object", path.display(), keys.join("."))
-    })?;
-    match object.get(last) {
-        Some(entry) => entry.set_value(value),
-        None => drop(object.append(last, value)),
-    }
-    files::write(path, &[bom, root.to_string().as_bytes()].concat())
+pub fn set(plan: &mut Plan, path: &Path, keys: &[&str], value: &Value) -> Result<()> {
+    edit(plan, path, |old| jsonc::set(old, keys, value)).map(drop)
+}
+
+/// Removes the entry at a path of keys, and says whether there was one. With `tidies`, the objects that this leaves
+/// empty go too.
+pub fn remove(plan: &mut Plan, path: &Path, keys: &[&str], tidies: bool) -> Result<bool> {
+    edit(plan, path, |old| {
+        let new = jsonc::remove(old, keys, |_| true)?;
+        if !tidies || new == old {
+            return Ok(new);
+        }
+        (1..keys.len()).rev().try_fold(new, |new, depth| jsonc::remove(&new, &keys[..depth], jsonc::is_bare))
+    })
 }

@@ -120,3 +120,18 @@ fn bash_completes_commands_and_their_values() {
         assert_has(repo.guard(&["completions", shell]).ok(), "min-kill-rate");
     }
 }
+
+#[test]
+fn projects_whose_names_look_alike_each_get_a_workflow() {
+    let (repo, folders) = (Repo::bare(), ["a/b", "a-b", "a-b-2", "a"]);
+    for is_repeated in [false, true] {
+        for folder in folders {
+            repo.write(format!("{folder}/pyproject.toml"), "");
+            let said = repo.guard(&["-C", folder, "init", "--ci"]).ok();
+            assert_eq!(said.contains(".yml (kept)"), is_repeated, "{said}");
+        }
+    }
+    let checked = repo.shell("cat .github/workflows/* | grep working-directory").ok();
+    assert_eq!(checked.lines().count(), folders.len());
+    folders.iter().for_each(|folder| assert_has(&checked, &format!("\"{folder}\"")));
+}

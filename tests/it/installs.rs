@@ -39,7 +39,9 @@ fn the_plugin_installs_from_a_marketplace_which_uninstall_leaves_to_its_owner() 
     repo.shell("claude plugin marketplace add ../market && claude plugin install unslop@unslop").ok();
     std::fs::remove_file(repo.home.join("bin/claude")).unwrap();
     builds_in_claude_code(&repo, Path::new(BINARY));
-    assert_has(repo.guard(&["uninstall"]).ok(), "claude plugin marketplace remove unslop");
+    let said = repo.guard(&["uninstall"]).ok();
+    assert_has(&said, "claude plugin marketplace remove unslop");
+    assert_lacks(&said, "No project on this machine");
     assert!(repo.home.join(HOOK).exists());
 }
 
@@ -88,8 +90,12 @@ fn init_after_an_upgrade_renews_what_an_older_one_wrote() {
     let mut repo = Repo::bare();
     repo.guard(&["init", "--codex"]).ok();
     repo.guard(&["init"]).ok();
-    repo.write(".agents/skills/unslop/roles/retired.md", "old");
-    repo.write(".agents/skills/unslop/SKILL.md", "old");
+    for name in ["roles/retired.md", "SKILL.md"] {
+        let hash = unslop_guard::header::hash::of(format!("{name}\nold\n").as_bytes());
+        let sealed = format!("old\n\n<!-- `unslop-guard init` renews this file unless it is edited. {hash} -->\n");
+        repo.write(format!(".agents/skills/unslop/{name}"), sealed.replace('\n', "\r\n"));
+    }
+    assert_has(repo.guard(&["doctor"]).out, "of another version: SKILL.md");
     repo.variables.push(("XDG_DATA_HOME".into(), repo.home.join("moved").display().to_string()));
     repo.guard(&["init"]).ok();
     let settings = repo.read(repo.home.join(".claude/settings.json"));

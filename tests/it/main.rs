@@ -34,6 +34,7 @@ mod reviews;
 mod sdd_implement;
 mod sdd_plan;
 mod setup;
+mod setup_keeps;
 mod shell;
 mod ship;
 mod support;

@@ -79,3 +79,10 @@ fn peoples_text_stays_text_and_a_cycle_is_drawn() {
 fn an_empty_project_has_a_page_too() {
     assert_has(Repo::new().guard(&["status", "--html"]).ok(), "There is no spec yet.");
 }
+
+#[test]
+fn the_usage_shows_that_the_page_takes_no_path() {
+    let refused = Repo::new().guard(&["status", "--html", "src"]);
+    assert_eq!(refused.code, 2);
+    assert_has(refused.err, "unslop-guard status --html\n");
+}

@@ -99,3 +99,38 @@ fn an_upgraded_binary_renews_the_unpacked_plugin() {
             && !plugin.join("commands/retired.md").exists()
     );
 }
+
+#[test]
+fn init_writes_nothing_if_any_step_would_fail() {
+    let faults = [
+        ("rm -rf .git", "needs a git repository"),
+        ("mkdir .claude; echo '{\"enabledPlugins\": null}' > .claude/settings.json", "has no place"),
+        ("mkdir ~/.claude; echo '[]' > ~/.claude/settings.json", "has no place"),
+        ("touch .github", "is not a folder"),
+        ("touch .claude", "is not a folder"),
+        ("touch ~/.local", "cannot write"),
+    ];
+    for (fault, message) in faults {
+        let repo = Repo::bare();
+        repo.write(".sluice/config.yaml", "test: {command: make}");
+        let everything = || repo.shell("find . ~ | sort").ok();
+        repo.shell(fault).ok();
+        let before = everything();
+        assert_has(repo.guard(&["init", "--ci"]).err, message);
+        assert_eq!(everything(), before, "{fault}");
+    }
+}
+
+#[test]
+fn a_project_for_codex_alone_needs_nothing_of_claude_code() {
+    let repo = Repo::bare();
+    repo.write(repo.home.join(".claude/settings.json"), "{bad");
+    repo.guard(&["init", "--codex"]).ok();
+    assert_has(repo.guard(&["doctor"]).ok(), "reads are not prevented");
+    repo.remove(".agents/skills/unslop/roles/mason.md");
+    assert_eq!(repo.guard(&["doctor"]).code, 1);
+    repo.guard(&["init", "--codex"]).ok();
+    repo.guard(&["doctor"]).ok();
+    repo.write(".claude/settings.json", r#"{"enabledPlugins": {"unslop@unslop": true}}"#);
+    assert_eq!(repo.guard(&["doctor"]).code, 1);
+}
