@@ -260,7 +260,8 @@ fn an_endless_mutant_times_out_and_takes_its_children_with_it() {
 
 #[test]
 fn a_busy_loop_times_out_without_ending_the_warm_process() {
-    let tests = "import age\ndef test_ends():\n    while age.is_busy(): pass\n";
+    // The rest puts the limit on the clock far past that on processor time, whatever else the machine is doing.
+    let tests = "import age, time\ndef test_ends():\n    while age.is_busy(): pass\ndef test_rests(): time.sleep(3)\n";
     let (result, starts) = both_ways("def is_busy(): return False\n", tests, "");
     assert_eq!((with_verdict(&result, "timeout"), starts), (vec!["True"], 1));
 }
