@@ -1,4 +1,4 @@
-//! Links release builds statically on GNU/Linux.
+//! Links release builds statically on GNU/Linux, with the hook's code in one place.
 //!
 //! The hook starts on every tool call, and the dynamic loader alone costs more than the hook's
 //! work. `-C target-feature=+crt-static` would do the same, but it must come from the builder's
@@ -29,10 +29,33 @@ fn main() -> std::io::Result<()> {
         };
         fs::write(folder.join(format!("lib{library}.a")), format!("GROUP({})\n", paths.join(" ")))?;
     }
-    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+    let script = folder.join("hook.ld");
+    fs::write(&script, hook_first())?;
+    let ordering = Some(format!("-T{}", script.display())).filter(|argument| links_with(argument, &folder));
+    for argument in [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()].into_iter().chain(ordering)
+    {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())
+}
+
+/// A linker script that puts the hook's functions side by side, since each stretch of code that it touches costs a
+/// page fault. A name that no longer exists matches nothing.
+fn hook_first() -> String {
+    let names = include_str!("src/hook/link-order.txt").lines();
+    let sections: String = names.map(|name| format!("*(.text.{name} .text.unlikely.{name})\n")).collect();
+    format!("SECTIONS {{ .text.hook : {{\n{sections}}} }} INSERT BEFORE .text;\n")
+}
+
+/// GNU ld and LLD take the script, and mold and gold do not.
+fn links_with(argument: &str, folder: &Path) -> bool {
+    let (source, flags) = (folder.join("probe.rs"), env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc
+        .args(flags.split_terminator('\x1f'))
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.arg(format!("-Clink-arg={argument}")).arg("--out-dir").arg(folder).arg(&source);
+    fs::write(&source, "fn main() {}").is_ok() && rustc.output().is_ok_and(|done| done.status.success())
 }
 
 /// The quoted path of an archive, if the C compiler has it.

@@ -60,10 +60,10 @@ pub fn every() {
             "doctor",
         ];
         reading.iter().for_each(|line| timed(line, &|| ()));
-        let restore = || drop(repo.git(&["checkout", "--quiet", "--", "."]));
+        let restore = || drop(repo.shell("git reset --hard && git clean -fd").ok());
         timed(&format!("stamp {FILE}"), &restore);
         timed(&format!("release {FILE}"), &restore);
-        timed(&format!("move {FILE} {MOVED}"), &|| drop(repo.git(&["reset", "--quiet", "--hard", "HEAD~"])));
+        timed(&format!("move {FILE} {MOVED}"), &restore);
         timed("uninstall", &|| _ = time("init"));
     }
 }
