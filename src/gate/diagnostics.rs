@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::TestReport;
+use crate::project::text::pattern;
 
-static PLACED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\.\w+[:(]\d+|^\s*\d+:\d+\s+(error|warning)").expect("the pattern is fixed"));
+static PLACED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.\w+[:(]\d+|^\s*\d+:\d+\s+(error|warning)"));
 
 /// A line stays the same while the code around it moves.
 fn without_numbers(line: &str) -> String {

@@ -68,6 +68,11 @@ pub fn replace_word(text: &str, old: &str, new: &str) -> String {
     text.split_inclusive(is_boundary).map(replaced).collect()
 }
 
+/// For a pattern that is written in our own source.
+pub fn pattern(fixed: &str) -> regex::Regex {
+    regex::Regex::new(fixed).expect("the pattern is fixed")
+}
+
 /// The words of a text, one space apart.
 pub fn flat(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

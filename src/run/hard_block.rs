@@ -7,16 +7,17 @@ use crate::project::config::Config;
 use crate::shell::GitAct;
 
 pub(super) fn judge(project: &Project, act: GitAct) -> Verdict {
-    let shipping = Summary::all_open(project).into_iter().find(|run| matches!(run.workflow.as_str(), "ship" | "quick"));
+    let is_shipping = |run: &Summary| matches!(run.workflow.as_str(), "ship" | "quick");
+    let Some(Summary { id, workflow, .. }) = Summary::all_open(project).into_iter().find(is_shipping) else {
+        return Verdict::PASS;
+    };
     let what = match act {
         GitAct::Push if Config::load(project).is_ok_and(|config| !config.gates.no_push) => return Verdict::PASS,
         GitAct::Push => "pushes",
         GitAct::SkipHooks => "skips git's hooks",
     };
-    shipping.map_or(Verdict::PASS, |Summary { id, workflow, .. }| {
-        let reason = format!(
-            "No agent {what} while /unslop:{workflow} is under way. Finish run {id}, or let the user do it in their own terminal."
-        );
-        Verdict::deny("hard-block", reason)
-    })
+    let reason = format!(
+        "No agent {what} while /unslop:{workflow} is under way. Finish run {id}, or let the user do it in their own terminal."
+    );
+    Verdict::deny("hard-block", reason)
 }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
+use crate::project::text::pattern;
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evasion {
     Suppression(String),
@@ -13,7 +15,7 @@ pub enum Evasion {
 
 static IN_COMMENTS: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r"\bnoqa\b|\b(type|pyright|ty|pyrefly):\s*ignore|\b(pylint|ruff|tslint|rubocop|swiftlint):\s*(disable|ignore|skip-file)|\bmypy:\s*[a-z]+[-_]|\bfmt:\s*(off|skip)|\bnosec\b|(es|ox|style)lint-disable|/\*\s*eslint\s|@ts-(ignore|nocheck|expect-error)|(biome|prettier|deno-lint|phpstan)-ignore|\bnolint|\blint:(file-)?ignore|go:build\s+ignore|shellcheck\s+disable|phpcs:(ignore|disable)";
-    compiled(&format!("(?i){marks}"))
+    pattern(&format!("(?i){marks}"))
 });
 /// By language: suppressions in code, and skips.
 static IN_CODE: LazyLock<[(&str, Regex, Regex); 5]> = LazyLock::new(|| {
@@ -24,23 +26,19 @@ static IN_CODE: LazyLock<[(&str, Regex, Regex); 5]> = LazyLock::new(|| {
         ("go", r"\b\B", r"\b(t|b|tb)\.Skip(f|Now)?\("),
         ("java kt scala cs c cpp h swift php rb", r"@Suppress(Warnings)?\b|#pragma\s+warning\s*\(?\s*disable|diagnostic\s+ignored", r"@(Disabled|Ignore)\b|\[Ignore\b|markTestSkipped|XCTSkip|GTEST_SKIP|(?m)^\s*(xit|xdescribe)\s"),
     ]
-    .map(|(extensions, suppression, skip)| (extensions, compiled(suppression), compiled(skip)))
+    .map(|(extensions, suppression, skip)| (extensions, pattern(suppression), pattern(skip)))
 });
 static TEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    compiled(
+    pattern(
         r"(?m)^\s*(?:async\s+)?def\s+(test\w*)|^func\s+(Test\w*)|#\[(?:\w+::)*(?:rs)?test\b[^\]]*\](?:\s*#\[[^\]]*\])*\s*(?:pub\s+)?(?:async\s+)?fn\s+(\w+)",
     )
 });
 /// A test that ends before it does anything.
 static EMPTY_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    compiled(
+    pattern(
         r"(?m)def\s+test\w*\([^)]*\)[^:\n]*:\s*(pass|return|\.\.\.)\s*$|(func\s+Test\w*|#\[test\]\s*fn\s+\w+)\([^)]*\)\s*\{\s*(\}|return\b)|\b(it|test)\(\s*,[^{}\n]*\{\s*(\}\s*\)|return\s*;)",
     )
 });
-
-fn compiled(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is fixed")
-}
 
 /// A file's code without its comments and strings; its comments; and how often it names TypeScript's `any`.
 fn taken_apart(extension: &str, text: &str) -> Option<(String, String, usize)> {

@@ -35,11 +35,11 @@ pub fn rule(context: &Context<'_>, side: Side, tests: &[RepoPath]) -> Result<Edi
         |path: &RepoPath| ["test", "check", "scripts/", "bin/", "ci/"].iter().any(|word| path.as_str().contains(word));
     let text =
         |path: &RepoPath| String::from_utf8_lossy(&committed::bytes(project, path).unwrap_or_default()).into_owned();
-    let [package, makefile] = ["package.json", "Makefile"].map(|name| text(&RepoPath::default().child(name)));
-    let package: serde_json::Value = config::parse_json("", package.as_bytes()).unwrap_or_default();
+    let at_root = |name: &str| text(&RepoPath::default().child(name));
+    let package: serde_json::Value = config::parse_json("", at_root("package.json").as_bytes()).unwrap_or_default();
     let scripts = package["scripts"].as_object().into_iter().flatten().filter(|(name, _)| is_gate_script(name));
     let scripts = scripts.filter_map(|(_, command)| Some(command.as_str()?.to_owned()));
-    let makefile = config.test_command().is_some_and(|command| command.contains("make")).then_some(makefile);
+    let makefile = config.test_command().is_some_and(|command| command.contains("make")).then(|| at_root("Makefile"));
     let callers: Vec<String> = runner.iter().map(text).chain(scripts).chain(makefile).collect();
     let mut editing = Editing {
         side,

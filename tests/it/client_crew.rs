@@ -2,6 +2,7 @@
 
 use crate::client::installed;
 use crate::support::client::troupe;
+use crate::support::crew::{listed, module};
 use crate::support::{Repo, assert_has, assert_lacks};
 use crate::{sdd_implement, ship};
 
@@ -50,4 +51,23 @@ fn a_sentence_is_planned_and_implemented() {
     assert!(summary.contains("Definition of Done: passed") && !summary.contains("01-alpha"), "{summary}");
     assert!([sdd_implement::DONE, "beta.md", "gamma.py"].iter().all(|path| repo.has(path)));
     assert_has(model.sent_for("developer"), "RESEARCHWORD");
+}
+
+#[test]
+fn the_small_commands_are_reached_from_a_conversation() {
+    let agents = |kind: &str, ticket: &serde_json::Value| match kind {
+        "edits" => Some(module("new").to_string()),
+        "report" if listed(ticket, "ideas.yaml").is_some() => Some(crate::sdd_plan::ideas(0.05)),
+        _ => ship::crew(kind, ticket),
+    };
+    let (repo, model) = (installed(Repo::for_crew()), troupe(false, Vec::new(), agents));
+    let cases = [
+        ("/unslop:quick Add a module", "Committed new.py"),
+        ("/unslop:grade", "SHIP: "),
+        ("/unslop:create-ideas caching", "Idea 6"),
+        ("/unslop:brainstorm caching", "Only you can decide"),
+    ];
+    cases.iter().for_each(|(prompt, expected)| assert_has(repo.converse(&model, prompt, &[]), expected));
+    repo.converse(&model, "/unslop:help", &[]);
+    assert_has(model.sent_for(""), "Several features, each built, graded and committed");
 }

@@ -299,7 +299,7 @@ fn a_section_that_the_person_edits_meanwhile_is_written_again_from_their_text() 
     assert_eq!((played.roles().len(), played.shown_to("analyst").contains("MINEWORD")), (2, true));
 }
 
-fn ideas(unlikely: f64) -> String {
+pub fn ideas(unlikely: f64) -> String {
     let idea = |number: usize| json!({"title": format!("Idea {number}"), "description": format!("Way {number}"), "probability": if number < 4 { 0.9 } else { unlikely }});
     Value::from_iter((1..=6).map(idea)).to_string()
 }

@@ -88,10 +88,8 @@ impl Criteria {
             place.problem(format!("the Acceptance Criteria have no {what}"), "add it, or run /unslop:plan-task")
         };
         let table = |name: &str, columns: &[&str], what: &str| {
-            let rows = |part: Part<'_>| part.table(columns).is_some_and(|rows| !rows.is_empty());
             block(page, name)
-                .filter(|part| rows(part.clone()))
-                .and_then(|part| Some((part.table(columns)?, part)))
+                .and_then(|part| Some((part.table(columns).filter(|rows| !rows.is_empty())?, part)))
                 .ok_or_else(|| missing(what))
         };
         let (rows, part) = table(

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::criteria::Criteria;
 use super::options::Tier;
+use crate::project::text::pattern;
 use crate::project::{Problem, RepoPath};
 use crate::workflow::crew::in_a_cycle;
 use crate::workflow::crew::markdown::{Heading, Page, Part, Row};
@@ -192,10 +193,8 @@ fn listed_under<'a>(phase: &Part<'a>, name: &str) -> Vec<(usize, &'a str)> {
 }
 
 fn due_items(phase: &Part<'_>, criteria: &Criteria) -> Result<Vec<String>, Problem> {
-    static IDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"([A-Za-z]+-)(\d+)(?:`?\s*(?:\.\.\.?|…|–|to|through)\s*`?(?:[A-Za-z]+-)?(\d+))?")
-            .expect("the pattern is fixed")
-    });
+    static IDS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"([A-Za-z]+-)(\d+)(?:`?\s*(?:\.\.\.?|…|–|to|through)\s*`?(?:[A-Za-z]+-)?(\d+))?"));
     let mut due = Vec::new();
     for (line, text) in listed_under(phase, "Checklist items") {
         // What follows a dash or a colon repeats the question, which may name other items.

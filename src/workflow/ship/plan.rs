@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::project::text::flat;
+use crate::project::text::{flat, pattern};
 use crate::project::{Problem, Project};
 use crate::workflow::changeset::Changeset;
 use crate::workflow::crew::markdown::{Heading, Line, Page, Part};
@@ -65,10 +65,6 @@ impl Feature {
     pub fn is(&self, other: &Self) -> bool {
         (&self.title, self.namesakes_above) == (&other.title, other.namesakes_above)
     }
-}
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
 }
 
 /// The number and title of a feature's heading.

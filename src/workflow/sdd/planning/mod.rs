@@ -16,7 +16,7 @@ use super::rounds::{Bar, FLOOR, Finished};
 use super::task::{self, Folder, PROMPT, Task};
 use crate::project::Project;
 use crate::project::git::{self, Git};
-use crate::run::script::{Flow, Halt, Script};
+use crate::run::script::{Flow, Script};
 use crate::workflow::crew::{self, markdown::Page};
 use crate::workflow::summary::failed_if;
 use authoring::Commission;
@@ -212,5 +212,5 @@ pub fn play(script: &mut Script<'_>, arguments: &Arguments) -> Flow<String> {
     }
     let has_skill = research.map(|notes| skill::offer(script, task, &notes)).transpose()? == Some(true);
     lines.push(promote(script, task, has_skill)?);
-    Ok::<_, Halt>(lines.join("\n"))
+    Ok(lines.join("\n"))
 }
