@@ -12,6 +12,10 @@ use std::{env, fs};
 const STAND_INS: [(&str, &[&str]); 3] =
     [("c", &["libc.a", "libgcc_eh.a", "libgcc.a"]), ("gcc_s", &["libgcc_eh.a", "libgcc.a"]), ("m", &["libm.a"])];
 
+/// Rust refers to this function weakly, so a static link leaves it out, and every command with a folder is then forked.
+const SPAWN_WITHOUT_FORK: &str = "-Wl,-u,posix_spawn_file_actions_addchdir_np";
+const PROBE: &str = r#"fn main() { let _ = std::process::Command::new("true").current_dir("/").status(); }"#;
+
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let setting = |name| env::var(name).unwrap_or_default();
@@ -31,8 +35,9 @@ fn main() -> std::io::Result<()> {
     }
     let script = folder.join("hook.ld");
     fs::write(&script, hook_first())?;
-    let ordering = Some(format!("-T{}", script.display())).filter(|argument| links_with(argument, &folder));
-    for argument in [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()].into_iter().chain(ordering)
+    let optional = [format!("-T{}", script.display()), SPAWN_WITHOUT_FORK.into()];
+    let optional = optional.into_iter().filter(|argument| links_with(argument, &folder));
+    for argument in [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()].into_iter().chain(optional)
     {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
@@ -47,7 +52,7 @@ fn hook_first() -> String {
     format!("SECTIONS {{ .text.hook : {{\n{sections}}} }} INSERT BEFORE .text;\n")
 }
 
-/// GNU ld and LLD take the script, and mold and gold do not.
+/// GNU ld and LLD take the script, and mold and gold do not. glibc has had the function since 2.29.
 fn links_with(argument: &str, folder: &Path) -> bool {
     let (source, flags) = (folder.join("probe.rs"), env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
@@ -55,7 +60,7 @@ fn links_with(argument: &str, folder: &Path) -> bool {
         .args(flags.split_terminator('\x1f'))
         .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.arg(format!("-Clink-arg={argument}")).arg("--out-dir").arg(folder).arg(&source);
-    fs::write(&source, "fn main() {}").is_ok() && rustc.output().is_ok_and(|done| done.status.success())
+    fs::write(&source, PROBE).is_ok() && rustc.output().is_ok_and(|done| done.status.success())
 }
 
 /// The quoted path of an archive, if the C compiler has it.

@@ -7,24 +7,25 @@ use crate::timing::{compare, floor, milliseconds, report};
 pub fn steps() {
     // With how often each step runs the project's tests.
     let steps = [("after the Archaeologist", 0.0), ("after Mason", 2.0), ("after the Builder", 1.0)];
-    let mut pairs = [const { Vec::new() }; 4];
-    for _ in 0..40 {
-        let repo = Repo::for_scripts(&["a"]);
-        repo.run(&["start", "generate"]);
-        for ((_, test_runs), pairs) in steps.iter().zip(&mut pairs) {
-            repo.hand_in(&tickets(&repo.run(&["status"]))[0], &script);
-            let whole = milliseconds(repo.command(BINARY).args(["run", "next"]));
-            let tests = milliseconds(repo.command("sh").args(["-c", "sh run-tests"]));
-            pairs.push((whole - tests * test_runs, floor(&repo)));
+    for (setting, has_staged) in [("", false), (", beside staged work", true)] {
+        let mut pairs = [const { Vec::new() }; 3];
+        for _ in 0..60 {
+            let repo = Repo::for_scripts(&["a"]);
+            if has_staged {
+                repo.shell("echo note > notes && git add notes").ok();
+            }
+            repo.run(&["start", "generate"]);
+            for ((_, test_runs), pairs) in steps.iter().zip(&mut pairs) {
+                repo.hand_in(&tickets(&repo.run(&["status"]))[0], &script);
+                let whole = milliseconds(repo.command(BINARY).args(["run", "next"]));
+                let tests = milliseconds(repo.command("sh").args(["-c", "sh run-tests"]));
+                pairs.push((whole - tests * test_runs, floor(&repo)));
+            }
         }
-        ["one", "two", "tests/three"].iter().for_each(|name| repo.write(name, name));
-        let by_hand = [&["add", "."][..], &["commit", "--quiet", "--message", "By hand"]];
-        let commit: f64 = by_hand.iter().map(|arguments| milliseconds(repo.command("git").args(*arguments))).sum();
-        let (landing, floor) = pairs[2][pairs[2].len() - 1];
-        pairs[3].push((landing - commit, floor));
+        for ((name, _), pairs) in steps.iter().zip(pairs) {
+            report(&format!("run next {name}{setting}"), pairs, "/bin/true");
+        }
     }
-    let names = steps.iter().map(|(name, _)| *name).chain(["the same, less git add and commit"]);
-    names.zip(pairs).for_each(|(name, pairs)| report(&format!("run next {name}"), pairs, "/bin/true"));
 }
 
 pub fn workspace() {

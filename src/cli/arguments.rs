@@ -22,6 +22,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Set this project up and enable the plugin for it
     Init(Init),

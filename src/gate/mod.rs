@@ -112,6 +112,11 @@ impl Gate<'_> {
     }
 }
 
+/// Does the part of confining a command that is the same for all, at a time when the caller would only wait.
+pub fn warm_up() {
+    reach::system();
+}
+
 /// Adds to the end of the value that the command would get.
 pub fn extend_variable(command: &mut Command, name: &str, separator: &str, addition: &OsStr) {
     let set = command.get_envs().find(|(set, _)| *set == name).map(|(_, value)| value.map(OsStr::to_owned));

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::Gate;
 use super::toolchains::{self, installed_copies, resolved};
@@ -109,10 +110,9 @@ impl Reach {
         let closed = [resolved(closed), copies.clone()].concat();
 
         let mut reach = Self { network: config.sandbox.network, ..Self::default() };
-        let open = SYSTEM.map(PathBuf::from).into_iter().chain(in_home(&toolchains::IN_HOME)).chain(prefixes);
-
-        let open = open.chain(config.sandbox.read.iter().filter_map(configured)).chain(system_settings());
-        for path in outermost(resolved(open)) {
+        let open =
+            in_home(&toolchains::IN_HOME).chain(prefixes).chain(config.sandbox.read.iter().filter_map(configured));
+        for path in outermost([resolved(open), system().to_vec()].concat()) {
             carve(path, &closed, &mut reach.readable, &mut reach.listable);
         }
         for path in &site.shared {
@@ -131,9 +131,14 @@ impl Reach {
     }
 }
 
-fn system_settings() -> impl Iterator<Item = PathBuf> {
-    let is_needed = |name: &String| SYSTEM_SETTINGS.split(' ').any(|start| name.starts_with(start));
-    files::names_in("/etc".as_ref()).into_iter().filter(is_needed).map(|name| Path::new("/etc").join(name))
+/// What any command may read of the system. It is looked up once.
+pub fn system() -> &'static [PathBuf] {
+    static PATHS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let is_needed = |name: &String| SYSTEM_SETTINGS.split(' ').any(|start| name.starts_with(start));
+        let settings = files::names_in("/etc".as_ref()).into_iter().filter(is_needed);
+        resolved(settings.map(|name| Path::new("/etc").join(name)).chain(SYSTEM.map(PathBuf::from)))
+    });
+    &PATHS
 }
 
 fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
@@ -30,11 +30,12 @@ impl Git<'_> {
         Ok(self.run(arguments)?.to_str_lossy().trim_end_matches('\n').to_owned())
     }
 
-    /// The paths of a command that ends each with a NUL.
+    pub fn start(&self, arguments: &[&str]) -> Result<Started> {
+        Started::new(&mut self.command(arguments))
+    }
+
     pub fn paths(&self, arguments: &[&str]) -> Result<Vec<RepoPath>> {
-        let listing = self.run(arguments)?;
-        let names = listing.split_str("\0").filter(|name| !name.is_empty());
-        Ok(names.filter_map(|name| RepoPath::new(name.to_str().ok()?).ok()).collect())
+        self.start(arguments)?.paths()
     }
 
     /// The checked-out commit, unless there is none yet.
@@ -86,16 +87,37 @@ pub fn literal(path: &RepoPath) -> String {
 
 /// Runs a git command and gives its standard output.
 pub fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let done = command.output().context("cannot start git")?;
-    if !done.status.success() {
-        let verb = command
-            .get_args()
-            .map(|word| word.to_string_lossy())
-            .find(|word| !word.starts_with('-') && !word.contains('='))
-            .unwrap_or_default();
-        bail!("`git {verb}` failed: {}", [done.stdout, done.stderr].concat().to_str_lossy().trim());
+    Started::new(command)?.output()
+}
+
+/// A git command that runs while we do something else.
+pub struct Started {
+    child: Child,
+    verb: String,
+}
+
+impl Started {
+    pub fn new(command: &mut Command) -> Result<Self> {
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot start git")?;
+        let mut words = command.get_args().map(|word| word.to_string_lossy());
+        let verb = words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default();
+        Ok(Self { child, verb: verb.into_owned() })
     }
-    Ok(done.stdout)
+
+    pub fn output(self) -> Result<Vec<u8>> {
+        let done = self.child.wait_with_output()?;
+        if !done.status.success() {
+            bail!("`git {}` failed: {}", self.verb, [done.stdout, done.stderr].concat().to_str_lossy().trim());
+        }
+        Ok(done.stdout)
+    }
+
+    /// The paths of a command that ends each with a NUL.
+    pub fn paths(self) -> Result<Vec<RepoPath>> {
+        let listing = self.output()?;
+        let names = listing.split_str("\0").filter(|name| !name.is_empty());
+        Ok(names.filter_map(|name| RepoPath::new(name.to_str().ok()?).ok()).collect())
+    }
 }
 
 /// A working tree, found without starting git.

@@ -28,11 +28,11 @@ pub(super) fn uncommitted(top: &Path) -> Result<BTreeSet<RepoPath>> {
 
 /// Checks those of the paths that the last commit has out into `copy`, with their modes and through git's filters.
 pub(super) fn check_out(top: &Path, paths: &BTreeSet<RepoPath>, copy: &Path) -> Result<()> {
-    let (git, scratch) = (Git(top), tempfile::tempdir()?);
+    let git = Git(top);
     if paths.is_empty() || git.head().is_none() {
         return Ok(());
     }
-    let mut names = tempfile::tempfile()?;
+    let (scratch, mut names) = (tempfile::tempdir()?, tempfile::tempfile()?);
     for path in git.paths(&["ls-tree", "-r", "-z", "--name-only", "HEAD"])?.iter().filter(|path| paths.contains(*path))
     {
         write!(names, "{}\0", path.as_str())?;

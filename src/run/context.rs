@@ -77,15 +77,15 @@ impl<'a> Context<'a> {
         once(&self.inventory, || Inventory::take(self.project, &self.config))
     }
 
-    /// Has git list the files while the specs are read, for a step that needs both.
+    /// For a step that will run a check: makes ready for it while git lists the files.
     pub(super) fn prefetch(&self) -> Result<()> {
-        let (project, config) = (self.project, &self.config);
-        std::thread::scope(|scope| {
-            let listing = self.inventory.get().is_none().then(|| scope.spawn(|| Inventory::take(project, config)));
-            self.survey()?;
-            let listed = listing.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            listed.map_or(Ok(()), |inventory| once(&self.inventory, || inventory).map(drop))
-        })
+        let meanwhile = || {
+            drop(self.survey());
+            drop(super::workspace::drop_checked_copy(&self.run));
+            crate::gate::warm_up();
+        };
+        once(&self.inventory, || Inventory::take_during(self.project, &self.config, meanwhile))?;
+        self.survey().map(drop)
     }
 
     /// Held while a run is planned, so that two cannot take the same work.

@@ -168,10 +168,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
                 &format!("{} {}", ticket.role.agent_type(), complaint.unwrap_or_default()),
             )?;
             // What passed lands before the next ticket is judged, so that the two are tested together.
-            std::thread::scope(|scope| {
-                scope.spawn(|| workspace::discard(&ticket.folder, &ticket.run));
-                self.proceed()
-            })?;
+            self.proceed()?;
         }
         self.conclude()
     }
@@ -225,7 +222,7 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         );
         let mut sentences = vec!["Every file is as it was before.".to_owned()];
         if let Some(Reversal { landing, notes }) = self.run.plan.reversal(&self.context)? {
-            if let Some(reason) = landing.carry_out(project, false)?.refusal {
+            if let Some(reason) = landing.carry_out(project, false, &|| ())?.refusal {
                 let again = format!("`unslop-guard run abort --run {}` tries again.", self.run.id);
                 return Ok(format!("What had landed could not be taken back. {}\n{again}", reason.trim_end()));
             }
@@ -259,7 +256,14 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
         while self.run.outcome.is_none() && !self.is_on_another_branch()? {
             if let Some(landing) = &self.run.landing {
                 let (job, subject) = (landing.job, landing.subject.clone());
-                let result = landing.carry_out(self.context.project, is_interrupted)?;
+                // Whatever this leaves is removed at the end of the step, where a fault is reported.
+                let tidy = || {
+                    drop(
+                        workspace::sweep(&self.run.id, &self.run.workspaces())
+                            .and_then(|()| workspace::drop_checked_copy(&self.run.id)),
+                    )
+                };
+                let result = landing.carry_out(self.context.project, is_interrupted, &tidy)?;
                 self.context.refresh();
                 let refusal = result.refusal.clone();
                 self.run.plan.landed(&self.context, job, result)?;
@@ -306,14 +310,13 @@ impl<'a, Plan: Workflow> Engine<'a, Plan> {
     /// Brings tickets and workspaces in line with the saved run, and says what comes next.
     fn conclude(&mut self) -> Result<Directive> {
         let (project, run) = (self.context.project, &mut self.run);
-        let mut kept: Vec<&str> = run.tickets.iter().map(|ticket| ticket.id.as_str()).collect();
+        let kept = run.workspaces();
         for published in Ticket::all_open(project)? {
             if published.run == run.id && !kept.contains(&published.id.as_str()) {
                 Ticket::withdraw(project, &published.id)?;
             }
         }
         run.tickets.iter().try_for_each(|ticket| ticket.publish(project))?;
-        kept.extend(run.outcome.is_none().then_some(run.id.as_str()));
         workspace::sweep(&run.id, &kept)?;
 
         // Last, so that a kill seldom leaves a ticket marked as issued that nobody was told of.
@@ -346,6 +349,12 @@ impl<Plan> Run<Plan> {
             outcome: None,
             plan,
         }
+    }
+
+    /// The names of those that it still needs.
+    fn workspaces(&self) -> Vec<&str> {
+        let own = self.outcome.is_none().then_some(self.id.as_str());
+        self.tickets.iter().map(|ticket| ticket.id.as_str()).chain(own).collect()
     }
 
     pub fn was_aborted(&self) -> bool {

@@ -43,6 +43,10 @@ pub struct Contents {
     pub is_committed: bool,
 }
 
+/// In a workspace: the folder that holds the copy, and the temporary files of its commands.
+pub(super) const COPY: &str = "tree";
+pub(super) const TEMPORARY: &str = "scratch/tmp";
+
 /// What there is to copy. Paths are relative to the top of the git working tree, because a
 /// project in a monorepo needs the manifests above it.
 pub struct Inventory {
@@ -58,9 +62,16 @@ fn is_copied(file: &RepoPath) -> bool {
 
 impl Inventory {
     pub fn take(project: &Project, config: &Config) -> Result<Self> {
+        Self::take_during(project, config, || ())
+    }
+
+    /// Does other work while git lists the files.
+    pub fn take_during(project: &Project, config: &Config, meanwhile: impl FnOnce()) -> Result<Self> {
         let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
         let (prefix, top) = (checkout.prefix(project.root()), checkout.top);
-        let mut files = listed_by_git(&top, &RepoPath::default())?;
+        let listing = Git(&top).start(&LIST_FILES)?;
+        meanwhile();
+        let mut files = with_submodules(&top, &RepoPath::default(), listing.paths()?)?;
         files.sort_unstable();
         files.dedup();
 
@@ -106,10 +117,10 @@ impl Inventory {
 
     /// Makes the copy in `folder`, in place of any earlier one. Build caches there are kept.
     pub fn copy(&self, folder: &Path, contents: &Contents) -> Result<Site> {
-        let top = folder.join("tree").join(self.top.file_name().unwrap_or("project".as_ref()));
+        let top = folder.join(COPY).join(self.top.file_name().unwrap_or("project".as_ref()));
         let root = top.components().chain(Path::new(self.prefix.as_str()).components()).collect::<PathBuf>();
         super::workspace::clear(&top)?;
-        super::workspace::clear(&folder.join("scratch/tmp"))?;
+        super::workspace::clear(&folder.join(TEMPORARY))?;
         fs::create_dir_all(&root)?;
 
         let mut by_folder: BTreeMap<RepoPath, Vec<&RepoPath>> = BTreeMap::new();
@@ -194,18 +205,31 @@ impl Inventory {
     }
 }
 
-/// Tracked files and untracked ones that are not ignored, those of submodules included.
-fn listed_by_git(top: &Path, below: &RepoPath) -> Result<Vec<RepoPath>> {
+/// Lists tracked files, and untracked ones that are not ignored.
+const LIST_FILES: [&str; 8] = [
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+    "--exclude=node_modules",
+    "--exclude=.venv",
+    "--exclude=/venv",
+];
+
+/// A folder's listing, with each submodule replaced by its files.
+fn with_submodules(top: &Path, below: &RepoPath, listed: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
     let folder = top.join(below);
-    let skipped = ["--exclude=node_modules", "--exclude=.venv", "--exclude=/venv"];
-    let listed = Git(&folder)
-        .paths(&[&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &skipped[..]].concat())?;
     let modules = fs::read_to_string(folder.join(".gitmodules")).unwrap_or_default();
     let mut files = Vec::with_capacity(listed.len());
     for path in listed {
         let is_module = modules.contains(path.as_str()) && folder.join(&path).join(".git").exists();
         let path = below.child(path.as_str());
-        if is_module { files.extend(listed_by_git(top, &path)?) } else { files.push(path) }
+        if is_module {
+            files.extend(with_submodules(top, &path, Git(&top.join(&path)).paths(&LIST_FILES)?)?);
+        } else {
+            files.push(path);
+        }
     }
     Ok(files)
 }

@@ -119,6 +119,13 @@ pub(super) fn sweep(run: &str, kept: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// Removes the copy in which the run's last check ran. Each check gets a new one; build caches stay.
+pub(super) fn drop_checked_copy(run: &str) -> Result<()> {
+    [super::tree::COPY, super::tree::TEMPORARY]
+        .into_iter()
+        .try_for_each(|spent| clear(&home::workspaces()?.join(run).join(spent)))
+}
+
 /// Moved away first, so that a removal that is interrupted leaves no workspace without an owner.
 pub(super) fn discard(folder: &Path, run: &str) {
     // A leftover costs only space, and another process may be sweeping too.

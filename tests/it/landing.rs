@@ -14,6 +14,19 @@ fn busy(entries: &[&str]) -> Repo {
     repo
 }
 
+/// The same with nothing staged, where a landing hands its own index over to the user.
+fn unstaged(entries: &[&str]) -> Repo {
+    let repo = busy(entries);
+    repo.git(&["reset", "--quiet"]);
+    repo
+}
+
+const KINDS: [fn(&[&str]) -> Repo; 2] = [busy, unstaged];
+
+fn status(repo: &Repo) -> String {
+    repo.git(&["status", "--porcelain"])
+}
+
 /// All that a user can see of their project, less the times.
 fn picture(repo: &Repo) -> String {
     let script = "git status --porcelain --untracked-files=all; git diff --cached; git diff; git log --format=%s --patch; ls .git/*.lock; unslop-guard check";
@@ -86,17 +99,50 @@ fn it_lands_in_a_repository_without_commits_and_around_ignored_files() {
 #[test]
 fn it_waits_out_a_merge_and_a_locked_index() {
     for (obstacle, message) in [(".git/MERGE_HEAD", "merge is under way"), (".git/index.lock", "run next")] {
-        let repo = busy(&["a"]);
-        ready_to_land(&repo);
-        repo.write(obstacle, "");
-        assert_has(repo.guard(&["run", "next"]).err, message);
-        repo.remove(obstacle);
-        assert_eq!(repo.run(&["next"])["next"], "done");
-        assert_eq!(
-            (repo.git(&["status", "--porcelain"]), repo.git(&["rev-list", "--count", "HEAD"])),
-            ("MM notes\n?? loose".into(), "3".into())
-        );
+        for repo in KINDS.map(|kind| kind(&["a"])) {
+            let before = status(&repo);
+            ready_to_land(&repo);
+            repo.write(obstacle, "");
+            assert_has(repo.guard(&["run", "next"]).err, message);
+            repo.remove(obstacle);
+            assert_eq!(repo.run(&["next"])["next"], "done");
+            assert_eq!((status(&repo), repo.git(&["rev-list", "--count", "HEAD"])), (before, "3".into()));
+        }
     }
+}
+
+#[test]
+fn every_form_of_index_keeps_what_it_held() {
+    let forms = [
+        "true",
+        "git add --intent-to-add loose",
+        "git update-index --skip-worktree notes",
+        "git update-index --assume-unchanged notes",
+        "git update-index --split-index",
+        "git update-index --index-version 4 --untracked-cache",
+        "git update-index --chmod=+x run-tests",
+        "git rm --quiet --cached run-tests",
+        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module && git config diff.ignoreSubmodules all",
+        "rm -rf .git && git init -q --object-format=sha256 && git add run-tests .unslop *.md && git commit -qm Anew",
+    ];
+    for form in forms {
+        let repo = unstaged(&["a"]);
+        repo.shell(form).ok();
+        let entries =
+            || repo.shell("git ls-files --stage -v | grep -v -e a.sh$ -e behaviour; git status --porcelain").ok();
+        let before = entries();
+        repo.generate(script).done();
+        assert_eq!(entries(), before, "{form}");
+        assert_eq!(repo.committed_files(), ["a.sh", "a.sh.behaviour.yaml", "tests/test_a.sh"], "{form}");
+    }
+}
+
+#[test]
+fn what_the_user_stages_during_the_commit_stays_staged_and_out_of_it() {
+    let repo = unstaged(&["a"]);
+    repo.write_script(".git/hooks/pre-commit", "env -u GIT_INDEX_FILE git add loose");
+    repo.generate(script).done();
+    assert_eq!((status(&repo), repo.committed_files().len()), ("A  loose\n M notes".into(), 3));
 }
 
 #[test]
@@ -142,16 +188,14 @@ fn survives_every_kill(repo: &Repo, step: &[&str], expected: &str) -> usize {
     let save = "rm -rf ../saved; mkdir ../saved; cp -a . ../saved/project; cp -a ~/.cache ../saved/";
     let restore = "rm -rf ~/.cache; find . -mindepth 1 -delete; cp -a ../saved/project/. .; cp -a ../saved/.cache ~";
     let leftovers = "find ~/.cache -mindepth 2; ls .unslop/run/tickets .unslop/run/open | grep json";
-    let mut kills = 0;
+    let users_own = || repo.git(&["show", ":notes"]) + &repo.read("notes") + &repo.read("loose");
+    let (mut kills, before) = (0, users_own());
     repo.shell(save).ok();
     // Every change of state ends in one of these calls, or is a git command that is waited for.
-    for call in ["rename", "renameat", "renameat2", "unlink", "unlinkat", "wait4"] {
+    for call in ["rename", "renameat", "renameat2", "unlink", "unlinkat", "linkat", "wait4"] {
         for nth in (1..).take_while(|&nth| killed_at(repo, step, call, nth).is_none()) {
             kills += 1;
-            assert_eq!(
-                repo.git(&["show", ":notes"]) + &repo.read("notes") + &repo.read("loose"),
-                "one\ntwoone\ntwo\nthree\nx\n"
-            );
+            assert_eq!(users_own(), before);
             repo.play(step, script).done();
             assert_eq!(
                 (picture(repo).as_str(), repo.shell(leftovers).out.as_str()),
@@ -185,6 +229,14 @@ fn sigkill_at_every_state_changing_step_changes_nothing_in_the_end() {
         }
     }
     assert!(kills > 60 && picture(&repo) == expected, "{kills}");
+}
+
+#[test]
+fn sigkill_while_the_index_is_handed_over_changes_nothing_in_the_end() {
+    let [repo, undisturbed] = [(); 2].map(|()| unstaged(&["a"]));
+    undisturbed.generate(script).done();
+    ready_to_land(&repo);
+    assert!(survives_every_kill(&repo, &["next"], &picture(&undisturbed)) > 15);
 }
 
 #[test]
@@ -224,6 +276,14 @@ fn a_staged_version_that_is_superseded_is_archived() {
     assert_has(repo.generate(script).done(), "the staged version of a.sh.spec.md is in .unslop/archive/");
     assert_has(repo.shell("cat .unslop/archive/*").ok(), "STAGEDWORD");
     assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_staged_version_that_is_the_working_file_is_not_archived() {
+    let repo = Repo::for_scripts(&["a"]);
+    repo.shell("echo More >> a.sh.spec.md && git add .").ok();
+    repo.generate(script).done();
+    assert_eq!((status(&repo), repo.has(".unslop/archive")), (String::new(), false));
 }
 
 #[test]
@@ -268,10 +328,14 @@ fn nothing_lands_for_a_spec_that_was_moved_or_pointed_elsewhere() {
 
 #[test]
 fn a_file_that_a_hook_stages_is_known_to_the_index() {
-    let repo = busy(&["a"]);
-    repo.write_script(".git/hooks/pre-commit", "echo 1 > VERSION; git add VERSION");
-    assert_has(repo.generate(script).done(), "a git hook added VERSION to the commit");
-    assert_eq!(repo.git(&["status", "--porcelain"]), "MM notes\n?? loose");
+    for name in ["VERSION", "run-tests"] {
+        for repo in KINDS.map(|kind| kind(&["a"])) {
+            let before = status(&repo);
+            repo.write_script(".git/hooks/pre-commit", &format!("echo >> {name}; git add {name}"));
+            assert_has(repo.generate(script).done(), &format!("a git hook added {name} to the commit"));
+            assert_eq!(status(&repo), before);
+        }
+    }
 }
 
 #[test]

@@ -1,22 +1,32 @@
 //! A landing's dealings with git. The commit is made from an index of our own: the user's hooks run, and
 //! what the user has staged stays staged.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
+use std::fs::File;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
+use super::index::Index;
 use super::{Landing, archive};
-use crate::project::git::{self, Checkout, Git};
-use crate::project::text::listed;
+use crate::project::git::{self, Checkout, Git, Started};
+use crate::project::text::{listed, normalise};
 use crate::project::{Project, RepoPath, files};
+
+const STAGED_FILES: [&str; 6] = ["diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", "HEAD"];
 
 pub struct Committer<'a> {
     pub project: &'a Project,
     pub landing: &'a Landing,
     pub message: &'a str,
     pub checkout: Checkout,
+    pub index: Index,
     pub lock: &'a File,
+}
+
+pub struct Commit {
+    name: String,
+    /// It is known that no hook put anything into it.
+    is_as_staged: bool,
 }
 
 impl Committer<'_> {
@@ -24,72 +34,75 @@ impl Committer<'_> {
         Git(self.project.root())
     }
 
-    fn own_index(&self) -> PathBuf {
-        self.landing.folder(self.project).join("index")
-    }
-
     fn trailer(&self) -> String {
         format!("Unslop-Landing: {}", self.landing.id)
     }
 
     /// The commit that an interrupted landing had made.
-    pub fn earlier_commit(&self) -> Option<String> {
+    pub fn earlier_commit(&self) -> Option<Commit> {
         let recent = self.git().line(&["log", "--max-count=200", "-z", "--format=%H %B"]).ok()?;
-        Some(recent.split('\0').find(|commit| commit.contains(&self.trailer()))?.split_once(' ')?.0.to_owned())
+        let (name, _) = recent.split('\0').find(|commit| commit.contains(&self.trailer()))?.split_once(' ')?;
+        Some(Commit { name: name.to_owned(), is_as_staged: false })
     }
 
-    /// Runs git with the lock as its input, so that the lock lasts as long as git does even if we are killed.
-    fn run(&self, is_own_index: bool, arguments: &[&str], paths: &[&RepoPath]) -> Result<Vec<u8>> {
+    /// Has git take the lock as its input, so that the lock lasts as long as git does even if we are killed.
+    fn start(&self, is_own_index: bool, arguments: &[&str], paths: &[&RepoPath]) -> Result<Started> {
         let mut command = self.git().command(arguments);
         command.args(paths.iter().map(|path| git::literal(path))).stdin(self.lock.try_clone()?);
         // A pre-commit hook is not shown the message, and may need to know a red commit.
         command.env("UNSLOP_COMMIT", self.message.lines().next().unwrap_or_default());
         if is_own_index {
-            command.env("GIT_INDEX_FILE", self.own_index());
+            command.env("GIT_INDEX_FILE", &self.index.own);
         }
-        git::output(&mut command)
+        Started::new(&mut command)
+    }
+
+    fn own(&self, arguments: &[&str], paths: &[&RepoPath]) -> Result<()> {
+        self.start(true, arguments, paths)?.output().map(drop)
     }
 
     fn paths(&self) -> Vec<&RepoPath> {
         self.landing.paths().filter(|path| !self.landing.uncommitted.contains(path)).collect()
     }
 
-    /// Archives each staged version that the commit will supersede and that exists nowhere else.
-    pub fn archive_staged_versions(&self) -> Result<Vec<String>> {
-        let arguments =
-            ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--"];
-        let status = self.run(false, &arguments, &self.paths())?;
+    /// Fills our index with the last commit and the landing's files. Gives those of them that the user may have staged.
+    pub fn stage(&self) -> Result<Vec<&RepoPath>> {
+        let is_copied = self.index.branch_off()?;
+        let mut compare = self.git().command(&STAGED_FILES);
+        let comparing = Started::new(compare.envs(is_copied.then_some(("GIT_INDEX_FILE", &self.index.base))))?;
+        // Most often nothing is staged, so the files are added while git finds that out.
+        let added = is_copied.then(|| self.add());
+        let staged = comparing.output();
+        if let (Some(added), Ok([])) = (added, staged.as_deref()) {
+            return added.map(|()| Vec::new());
+        }
+        self.index.part_ways()?;
+        self.own(&["read-tree", "--reset", "HEAD"], &[]).or_else(|error| {
+            if self.git().head().is_none() { self.own(&["read-tree", "--empty"], &[]) } else { Err(error) }
+        })?;
         let prefix = self.checkout.prefix(self.project.root());
-        let is_only_staged = |path: &&RepoPath| {
-            status.split(|&byte| byte == 0).any(|entry| {
-                matches!(entry, [b'M' | b'A', b'M' | b'D', b' ', name @ ..] if name == prefix.child(path.as_str()).as_str().as_bytes())
-            })
+        let may_be_staged = |path: &&RepoPath| {
+            let name = prefix.child(path.as_str());
+            staged.as_ref().map_or(true, |names| names.split_str("\0").any(|staged| staged == name.as_str().as_bytes()))
         };
-        let keep = |path: &RepoPath| {
-            let place = archive(self.project, &path.with_suffix(".staged"), &self.git().show("", path.as_str())?)?;
-            Ok(format!("the staged version of {path} is in {place}"))
-        };
-        self.paths().into_iter().filter(is_only_staged).map(keep).collect()
+        self.add().map(|()| self.paths().into_iter().filter(may_be_staged).collect())
     }
 
-    /// Fills our index with the last commit.
-    pub fn prepare(&self) -> Result<()> {
-        let index = self.own_index();
-        files::remove(&index.with_extension("lock"))?;
-        files::remove(&index)?;
-        // A link to the real index keeps what git knows of unchanged files. git replaces an index, never edits it.
-        let _ = fs::hard_link(self.checkout.git_dir.join("index"), &index);
-        let filled = self.run(true, &["read-tree", "--reset", "HEAD"], &[]);
-        filled
-            .or_else(|error| {
-                if self.git().head().is_none() { self.run(true, &["read-tree", "--empty"], &[]) } else { Err(error) }
-            })
-            .map(drop)
+    /// Archives a staged version that the commit will supersede and that exists nowhere else. Gives a note if it did.
+    pub fn archive_staged_version(&self, path: &RepoPath) -> Result<Option<String>> {
+        let Ok(staged) = self.git().run(&["cat-file", "--filters", &format!(":./{}", path.as_str())]) else {
+            return Ok(None);
+        };
+        let working = self.landing.text_before(self.project, path)?;
+        if staged.is_empty() || working.is_some_and(|working| normalise(&working) == normalise(&staged)) {
+            return Ok(None);
+        }
+        let place = archive(self.project, &path.with_suffix(".staged"), &staged)?;
+        Ok(Some(format!("the staged version of {path} is in {place}")))
     }
 
-    /// Says whether there was anything to commit.
-    pub fn commit(&self) -> Result<bool> {
-        let own = |arguments: &[&str], paths: &[&RepoPath]| self.run(true, arguments, paths).map(drop);
+    fn add(&self) -> Result<()> {
+        let own = |arguments: &[&str], paths: &[&RepoPath]| self.own(arguments, paths);
         let mut paths = self.paths();
         let verb = ["add", "--all", "--"];
         if !paths.is_empty() && own(&verb, &paths).is_err() {
@@ -108,29 +121,42 @@ impl Committer<'_> {
             };
             own(&["update-index", "--add", "--cacheinfo", &self.git().index_entry(path, text.as_bytes())?], &[])?;
         }
+        Ok(())
+    }
+
+    /// Gives the commit, unless there was nothing to commit.
+    pub fn commit(&self, meanwhile: &dyn Fn()) -> Result<Option<Commit>> {
         let message = format!("{}\n\n{}\n", self.message.trim_end(), self.trailer());
+        let before = files::read(&self.index.own).unwrap_or_default();
         // Housekeeping is left to the user's own commits; it would hold our lock for as long as it runs.
-        own(&["-c", "maintenance.auto=false", "commit", "--quiet", "--message", &message], &[])
-            .map(|()| true)
-            .or_else(|error| own(&["diff", "--cached", "--quiet"], &[]).map(|()| false).map_err(|_| error))
+        let committing =
+            self.start(true, &["-c", "maintenance.auto=false", "commit", "--quiet", "--message", &message], &[])?;
+        meanwhile();
+        match committing.output() {
+            Ok(_) => Ok(Some(Commit { name: "HEAD".to_owned(), is_as_staged: self.index.has_entries_of(&before) })),
+            Err(error) => self.own(&["diff", "--cached", "--quiet"], &[]).map(|()| None).map_err(|_| error),
+        }
     }
 
     /// Tells the user's index of the commit. Gives a note on any file that a hook put into it.
-    pub fn update_index(&self, commit: Option<&str>) -> Result<Option<String>> {
+    pub fn update_index(&self, commit: Option<&Commit>) -> Result<Option<String>> {
+        self.index.drop_stale_lock()?;
+        if commit.is_some_and(|commit| commit.is_as_staged) && self.index.replace_users()? {
+            return Ok(None);
+        }
+        let may_hold_others = |commit: &&Commit| !commit.is_as_staged || !self.landing.committed_only.is_empty();
+        let commit = commit.filter(may_hold_others).map(|commit| commit.name.as_str());
         let reset = |paths: &[&RepoPath], from_top: &[String]| {
             let from_top: Vec<&str> = from_top.iter().map(String::as_str).collect();
-            self.run(false, &[&["reset", "--quiet", "--"], &from_top[..]].concat(), paths).context(
+            self.start(false, &[&["reset", "--quiet", "--"], &from_top[..]].concat(), paths)?.output().context(
                 "the files are committed, but git's index could not be updated; run `unslop-guard run next` again",
             )
         };
         let (top, prefix, written) = (Git(&self.checkout.top), self.checkout.prefix(self.project.root()), self.paths());
-        let changed = std::thread::scope(|scope| {
-            let list =
-                |commit| top.paths(&["diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit]);
-            let listing = scope.spawn(move || commit.map_or(Ok(Vec::new()), list));
-            (!written.is_empty()).then(|| reset(&written, &[])).transpose()?;
-            listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
+        let list = |commit| top.start(&["diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit]);
+        let listing = commit.map(list).transpose()?;
+        (!written.is_empty()).then(|| reset(&written, &[])).transpose()?;
+        let changed = listing.map_or(Ok(Vec::new()), Started::paths);
         let is_among =
             |paths: &[&RepoPath], path: &RepoPath| paths.iter().any(|own| prefix.child(own.as_str()) == *path);
         let others: Vec<RepoPath> = changed?.into_iter().filter(|path| !is_among(&written, path)).collect();

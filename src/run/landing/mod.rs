@@ -4,6 +4,7 @@
 //! that was killed is simply carried out again.
 
 mod commit;
+mod index;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -21,7 +22,8 @@ use crate::freshness::watch;
 use crate::project::git::{Checkout, Git};
 use crate::project::text::listed;
 use crate::project::{Project, RepoPath, files, resolve};
-use commit::Committer;
+use commit::{Commit, Committer};
+use index::Index;
 
 /// Opens the reason of a landing that git or its hooks turned down.
 pub const REFUSED: &str = "The commit was refused";
@@ -161,15 +163,17 @@ impl Landing {
     fn committer<'a>(&'a self, project: &'a Project, lock: &'a File) -> Result<Option<Committer<'a>>> {
         let Some(message) = &self.message else { return Ok(None) };
         let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
-        Ok(Some(Committer { project, landing: self, message, checkout, lock }))
+        let index = Index::new(&self.folder(project), &checkout.git_dir);
+        Ok(Some(Committer { project, landing: self, message, checkout, index, lock }))
     }
 
-    pub(super) fn carry_out(&self, project: &Project, was_interrupted: bool) -> Result<Landed> {
+    /// `meanwhile` is called while git commits, if it does.
+    pub(super) fn carry_out(&self, project: &Project, was_interrupted: bool, meanwhile: &dyn Fn()) -> Result<Landed> {
         let lock = super::state::lock(project, "landing")?;
         let (committer, mut landed) = (self.committer(project, &lock)?, Landed::default());
         let made = match committer.as_ref().filter(|_| was_interrupted).and_then(Committer::earlier_commit) {
             Some(commit) => Ok(Some(commit)),
-            None => self.attempt(project, committer.as_ref(), &mut landed.notes)?,
+            None => self.attempt(project, committer.as_ref(), &mut landed.notes, meanwhile)?,
         };
         for file in self.files.iter().filter(|_| made.is_ok() || self.is_written(project)) {
             let now = files::read_optional(&project.path(&file.path))?;
@@ -178,7 +182,7 @@ impl Landing {
         }
         match made {
             Ok(commit) => {
-                landed.notes.extend(committer.map(|git| git.update_index(commit.as_deref())).transpose()?.flatten())
+                landed.notes.extend(committer.map(|git| git.update_index(commit.as_ref())).transpose()?.flatten())
             }
             Err(refusal) => {
                 self.undo(project)?;
@@ -205,7 +209,8 @@ impl Landing {
         project: &Project,
         committer: Option<&Committer<'_>>,
         notes: &mut Vec<String>,
-    ) -> Result<Result<Option<String>, String>> {
+        meanwhile: &dyn Fn(),
+    ) -> Result<Result<Option<Commit>, String>> {
         let mut pending = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
             match current_hash(project, &file.path) {
@@ -221,16 +226,6 @@ impl Landing {
         }
         let folder = self.folder(project);
         fs::create_dir_all(&folder)?;
-        if let Some(committer) = committer {
-            *notes = std::thread::scope(|scope| {
-                // After an interruption the working files are ours, and what was staged has been archived.
-                let archived = (!self.is_written(project)).then(|| scope.spawn(|| committer.archive_staged_versions()));
-                committer.prepare()?;
-                archived.map_or(Ok(Vec::new()), |thread| {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-            })?;
-        }
         for (number, file) in pending {
             let path = project.path(&file.path);
             files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
@@ -244,8 +239,22 @@ impl Landing {
         }
         self.set_executable(project, |(_, will_be)| will_be)?;
         fs::write(folder.join(WRITTEN), b"")?;
-        let made = committer.map_or(Ok(false), Committer::commit).map(|is_made| is_made.then(|| "HEAD".to_owned()));
+        let made = committer.map_or(Ok(None), |committer| {
+            for path in committer.stage()? {
+                notes.extend(committer.archive_staged_version(path)?);
+            }
+            committer.commit(meanwhile)
+        });
         Ok(made.map_err(|error| format!("{REFUSED}:\n{}", quoted(&format!("{error:#}")))))
+    }
+
+    /// One of its files as it was found, once all are written.
+    fn text_before(&self, project: &Project, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        let backup = |(number, _): (usize, _)| self.folder(project).join(number.to_string());
+        match self.files.iter().enumerate().find(|(_, file)| file.path == *path) {
+            Some((_, file)) if file.replaces == file.hash() => files::read_optional(&project.path(path)),
+            found => found.map_or(Ok(None), |found| files::read_optional(&backup(found))),
+        }
     }
 
     fn set_executable(&self, project: &Project, pick: fn((bool, bool)) -> bool) -> Result<()> {
