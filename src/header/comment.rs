@@ -104,3 +104,32 @@ fn runs_slash_language(script: &[u8]) -> bool {
     let mut words = shebang.trim_ascii().split(|&byte| byte == b'/' || byte == b' ');
     words.any(|word| matches!(word, b"node" | b"deno" | b"bun" | b"tsx" | b"ts-node" | b"swift" | b"php" | b"groovy"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spelled(name: &str, text: &str) -> String {
+        for_file(name, text.as_bytes()).map_or("none".to_owned(), |found| format!("{}…{}", found.open, found.close))
+    }
+
+    #[test]
+    fn each_family_of_names_has_its_own_comment() {
+        let cases = "CMakeLists.txt #… | Gemfile #… | LICENSE none | go.sum none | requirements-dev.txt #… | \
+            requirements.in #… | requirements.json none | notes.txt none | a.blade.php {{--…--}} | a.PY #… | \
+            a.vue <!--…--> | a.svg <!--…--> | a.scss /*…*/ | a.lua --… | a.clj ;;… | a.ini ;… | a.tex %… | a.ml (*…*) | \
+            a.f90 !… | a.vb '… | a.bat @REM… | a.vim \"… | a.rst ..… | a.mmd %%… | a.mdx {/*…*/} | a.j2 {#…#} | \
+            a.hbs {{!…}} | a.gotmpl {{/*…*/}} | a.erb <%#…%> | a.heex <%!--…--%> | a.jsp <%--…--%> | a.razor @*…*@ | \
+            a.liquid {% comment %}…{% endcomment %} | a.haml -#… | a.pug //-… | Dockerfile.dev #… | .env.local #… | a.c //…";
+        for (name, expected) in cases.split(" | ").filter_map(|case| case.split_once(' ')) {
+            assert_eq!(spelled(name, ""), expected, "{name}");
+            assert_eq!(is_commentless(name), expected == "none", "{name}");
+        }
+    }
+
+    #[test]
+    fn the_text_decides_where_the_name_does_not() {
+        assert_eq!([spelled("a.m", "x = 1;"), spelled("a.m", "#import <A.h>")], ["%…", "//…"]);
+        assert_eq!(spelled("app.config", "<?xml version=\"1.0\"?>"), "<!--…-->");
+    }
+}

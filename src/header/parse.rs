@@ -196,3 +196,47 @@ pub fn has_merge_conflict(text: &[u8]) -> bool {
     let has_line = |marker: &str| text.find_iter(marker).any(|at| at == 0 || text[at - 1] == b'\n');
     has_line("<<<<<<< ") && has_line("=======") && has_line(">>>>>>> ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MARKER: &str = "# @unslop-managed -- Edit a.py.spec.md instead\n";
+
+    /// The header, and the text below it.
+    fn read(lines: &str) -> (Header, String) {
+        let text = format!("{MARKER}{lines}");
+        let found = Located::find("a.py", text.as_bytes()).unwrap();
+        (found.header, text[found.lines.end..].to_owned())
+    }
+
+    #[test]
+    fn a_header_ends_at_a_line_that_is_no_field_or_repeats_one() {
+        let lines = "# spec-hash:a unheard-of:x output-hash:b generated:now managed-end-line:9\n";
+        for body in ["# see generated:then\n", "# generated:then\n", "# managed-end-line:3\n", "tests-hash:c\n"] {
+            let (header, below) = read(&format!("{lines}{body}"));
+            let fields = (header.output_hash.as_deref(), header.generated.as_deref(), header.managed_end_line);
+            assert_eq!((fields, below.as_str()), ((Some("b"), Some("now"), Some(9)), body));
+        }
+        assert_eq!(read("# spec-hash:a\n# see generated:then\n").1, "# see generated:then\n");
+        assert_eq!(read("# spec-hash:a spec-hash:b\nx").1, "x");
+    }
+
+    #[test]
+    fn a_tail_cannot_take_the_whole_body() {
+        let tail = |line: usize| {
+            let text = format!("{MARKER}# spec-hash:a managed-end-line:{line}\none\ntwo\n");
+            Located::find("a.py", text.as_bytes()).unwrap().tail_start(text.as_bytes()).map(|at| text[at..].to_owned())
+        };
+        assert_eq!([tail(3), tail(4)], [None, Some("two\n".to_owned())]);
+    }
+
+    #[test]
+    fn a_merge_conflict_has_all_three_markers_at_the_start_of_a_line() {
+        let lines = ["<<<<<<< a\n", "=======\n", ">>>>>>> b\n"];
+        assert!(has_merge_conflict(lines.concat().as_bytes()));
+        for line in lines {
+            assert!(!has_merge_conflict(lines.concat().replace(line, &format!(" {line}")).as_bytes()), "{line}");
+        }
+    }
+}

@@ -82,3 +82,58 @@ fn xml_declaration(text: &[u8]) -> Option<usize> {
     let rest_of_line = text[end..].lines_with_terminator().next().filter(|rest| rest.trim_ascii().is_empty());
     Some(end + rest_of_line.map_or(0, <[u8]>::len))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `|` marks where the header belongs.
+    const CASES: &[(&str, &str)] = &[
+        ("a.py", "|# A comment\nx\n"),
+        ("a.py", "|x\n#!/bin/sh\n"),
+        ("a.rs", "|#![no_std]\n"),
+        ("a.py", "# coding=utf-8\n|x\n"),
+        ("a.py", "# A comment\n# coding: utf-8\n|x\n"),
+        ("a.py", "#!/bin/python\n# coding: utf-8\n|# coding: ascii\n"),
+        ("a.py", "|x\n# coding: utf-8\n"),
+        ("a.py", "#!/bin/python\n|x = 'coding: utf-8'\n"),
+        ("a.py", "\u{feff}#!/bin/python\n|x\n"),
+        ("a.yaml", "#cloud-config\n|#cloud-config\n"),
+        ("a.rkt", "#lang racket\n|x\n"),
+        ("a.css", "@charset \"utf-8\";\n|a {}\n"),
+        ("a.el", ";;; a.el -*- lexical-binding: t -*-\n|;; -*- again -*-\n"),
+        ("a.el", "|;;; a.el\n"),
+        ("a.el", "|(message \"-*-\")\n"),
+        ("a.lisp", "|;; -*- mode: lisp -*-\n"),
+        ("a.html", "<!DOCTYPE html>\n|<p>\n"),
+        ("a.html", "|<!doctype html><p>\n"),
+        ("a.html", "|<!doctype html\n  public>\n"),
+        ("a.html", "|<p>\n"),
+        ("a.php", "#!/bin/php\n<?php\n|<?php\n"),
+        ("a.php", "<?php declare(strict_types=1);\n|x;\n"),
+        ("a.php", "<?php namespace A {\n|}\n"),
+        ("a.php", "|<?php echo 'two\nlines';\n"),
+        ("a.php", "|<?php a(); ?> b;\n"),
+        ("a.go", "//go:build a\n// +build a\n\n|package a\n"),
+        ("a.go", "|\npackage a\n"),
+        ("a.go", "//go:build a\n|package a\n"),
+        ("a.c", "|//go:build a\n\n"),
+        ("Dockerfile", "# syntax=a\n# escape=`\n# Check = skip\n|# other=b\n"),
+        ("Containerfile", "# syntax=a\n|FROM a\n"),
+        ("Dockerfile", "|FROM a\n# syntax=a\n"),
+        ("a.py", "|# syntax=a\n"),
+        ("a.xml", "\u{feff}<?xml version=\"1.0\"?>\n|<a/>\n"),
+        ("a.xml", "<?xml version=\"1.0\"?>|<a/>\n"),
+        ("a.xml", "\u{feff}---\na: 1\n---\n<?xml version=\"1.0\"?>\n|<a/>\n"),
+        ("a.md", "+++\na = 1\n+++\n|Text\n"),
+    ];
+
+    #[test]
+    fn only_what_must_come_first_stands_above_the_header() {
+        for (name, marked) in CASES {
+            let text = marked.replace('|', "");
+            let (above, below) = text.split_at(length(name, text.as_bytes()));
+            assert_eq!(format!("{above}|{below}"), *marked, "{name}");
+        }
+    }
+}

@@ -106,3 +106,43 @@ fn encode(path: &str, also: &str) -> String {
     }
     encoded
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inputs() -> Header {
+        Header { spec: "a-b--c.spec.md".into(), spec_hash: Some("s".into()), ..Header::default() }
+    }
+
+    #[test]
+    fn a_blank_line_keeps_the_header_from_what_would_run_into_it() {
+        let cases = [
+            ("a.go", "package a\n", true),
+            ("a.go", "\npackage a\n", false),
+            ("a.py", "# generated:by-hand\n", true),
+            ("a.py", "x = 1\n", false),
+        ];
+        for (name, plain, has_gap) in cases {
+            let stamped = stamp(name, plain.as_bytes(), Product::Source, &inputs(), None);
+            assert_eq!(strip(name, &stamped.text), ["\n".repeat(has_gap.into()), plain.to_owned()].concat().as_bytes());
+        }
+    }
+
+    #[test]
+    fn the_tail_is_found_again_below_any_preamble_and_header() {
+        let inherited = Header { concrete_manifest: [("b.impl.md".into(), "h".into())].into(), ..inputs() };
+        for (above, inputs) in [("", inputs()), ("#!/bin/sh\n", inputs()), ("\u{feff}", inherited)] {
+            let plain = format!("{above}own\ntail\n");
+            let text = stamp("a.sh", plain.as_bytes(), Product::Source, &inputs, Some("tail\n".len())).text;
+            let start = Located::find("a.sh", &text).unwrap().tail_start(&text).unwrap();
+            assert_eq!(text[start..].as_bstr(), "tail\n", "{plain}");
+        }
+        assert_eq!(stamp("a.sh", b"all\n", Product::Source, &inputs(), Some(4)).header.managed_end_line, None);
+    }
+
+    #[test]
+    fn of_dashes_only_a_second_in_a_row_is_encoded() {
+        assert_eq!(encode(&inputs().spec, ""), "a-b-%2Dc.spec.md");
+    }
+}

@@ -144,3 +144,42 @@ fn project_addressed(cwd: &Path, words: &[Arg]) -> Option<Project> {
     let folder = cwd.join(after(&["-C"]).or_else(attached).unwrap_or_default());
     Project::containing(&resolve::follow(&folder.join(after(&["stamp", "release"]).unwrap_or_default())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `$X` is a word that is not known until the command runs.
+    fn words(line: &str) -> Vec<Arg> {
+        line.split(' ').map(|word| (word != "$X").then(|| word.to_owned())).collect()
+    }
+
+    #[test]
+    fn options_count_in_any_spelling_and_place() {
+        let answer = GuardCall::Answer { option: "yes".into(), text: Some("a=b".into()) };
+        for line in ["run answer yes --text a=b", "run answer --text=a=b yes --run=1", "-C.. run answer yes --text a=b"]
+        {
+            assert_eq!(GuardCall::parse(&words(line)), answer, "{line}");
+        }
+        assert_eq!(
+            GuardCall::parse(&words("-C .. exec t -- ls")),
+            GuardCall::Confined { ticket: None, is_gate: false }
+        );
+    }
+
+    #[test]
+    fn only_a_persons_decisions_need_one() {
+        let theirs = "uninstall, init, tdd init, tdd run --yes, tdd run $X, tdd run --decision approve, \
+            tdd run --feedback no, run answer yes more";
+        theirs.split(", ").for_each(|line| assert!(GuardCall::parse(&words(line)).needs_person(), "{line}"));
+        let anyones = ["tdd run", "tdd run --feature a", "uninstall --help", "run next", "check $X"];
+        anyones.into_iter().for_each(|line| assert!(!GuardCall::parse(&words(line)).needs_person(), "{line}"));
+    }
+
+    #[test]
+    fn claude_may_manage_other_plugins() {
+        let is_reserved = |line: &str| GuardCall::of_claude(&words(line)).is_some();
+        assert_eq!(["plugin disable unslop@unslop", "plugin disable --all"].map(is_reserved), [true; 2]);
+        assert_eq!(["plugin disable other", "plugin install unslop", "mcp remove unslop"].map(is_reserved), [false; 3]);
+    }
+}

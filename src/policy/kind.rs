@@ -69,3 +69,22 @@ impl Kind {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_gives_its_kind() {
+        let cases = [
+            (".unslop/skills/style/SKILL.md", Kind::Principles),
+            ("a.behavior.yml.orig", Kind::Behaviour),
+            ("behaviour.py", Kind::Source),
+            ("ci.yaml", Kind::Source),
+            ("src/a.py.bak", Kind::Copy),
+            ("dist/a.js", Kind::BuildOutput),
+            ("src/dist/a.js", Kind::Source),
+        ];
+        cases.into_iter().for_each(|(path, kind)| assert_eq!(Kind::of(&RepoPath::new(path).unwrap()), kind, "{path}"));
+    }
+}
