@@ -1,10 +1,12 @@
 //! An event as Claude Code sends it. Unknown fields are ignored, and large ones stay unparsed until needed.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use serde::de::value::MapDeserializer;
 use serde_json::value::RawValue;
 
 use crate::project::{Project, home, resolve};
@@ -22,7 +24,7 @@ pub struct Event<'a> {
     agent_type: Option<String>,
     pub tool_name: Option<String>,
     #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
+    tool_input: Option<BTreeMap<String, &'a RawValue>>,
     #[serde(borrow)]
     tool_response: Option<&'a RawValue>,
     #[serde(default)]
@@ -66,10 +68,22 @@ impl<'a> Event<'a> {
         self.tool_name.as_deref().context("the event names no tool")
     }
 
-    /// The library's message could quote the input, so it is left out.
     pub fn input<T: Deserialize<'a>>(&self) -> Result<T> {
-        let parsed = self.tool_input.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        self.input_without(&[])
+    }
+
+    /// The library's message could quote the input, so it is left out.
+    pub fn input_without<T: Deserialize<'a>>(&self, skipped: &[&str]) -> Result<T> {
+        let parsed = self.tool_input.as_ref().and_then(|fields| {
+            let fields = fields.iter().map(|(key, value)| (key.as_str(), *value));
+            T::deserialize(MapDeserializer::new(fields.filter(|(key, _)| !skipped.contains(key)))).ok()
+        });
         parsed.context("the tool's input is missing or has an unexpected shape")
+    }
+
+    /// A field of the input, without reading through it again.
+    pub fn raw_input(&self, key: &str) -> Option<&'a RawValue> {
+        self.tool_input.as_ref()?.get(key).copied()
     }
 
     pub fn response<T: Deserialize<'a>>(&self) -> Option<T> {

@@ -23,11 +23,11 @@ pub struct Input<'a> {
     glob: Option<String>,
     r#type: Option<String>,
     command: Option<String>,
-    #[serde(borrow)]
+    #[serde(skip)]
     content: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(skip)]
     old_string: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(skip)]
     new_string: Option<&'a RawValue>,
     replace_all: Option<Value>,
 }
@@ -51,7 +51,12 @@ pub fn input_of<'a>(event: &Event<'a>) -> Result<Input<'a>> {
     let tool = event.tool()?;
     let is_known =
         matches!(tool, "Read" | "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "Grep" | "Glob") || runs_shell(tool);
-    if is_known { event.input() } else { Ok(Input::default()) }
+    if !is_known {
+        return Ok(Input::default());
+    }
+    let long_texts = ["content", "old_string", "new_string"];
+    let [content, old_string, new_string] = long_texts.map(|key| event.raw_input(key));
+    Ok(Input { content, old_string, new_string, ..event.input_without(&long_texts)? })
 }
 
 pub fn access<'a>(event: &'a Event<'_>, input: &'a Input<'_>, cwd: &'a Path) -> Result<Access<'a>> {

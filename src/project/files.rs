@@ -172,8 +172,11 @@ pub fn encode_record<T: Serialize>(record: &T) -> Result<Vec<u8>> {
 
 pub fn decode_record<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let bytes = super::text::normalise(bytes);
-    let VersionOnly { version } = serde_json::from_slice(&bytes)?;
-    anyhow::ensure!(version == RECORD_VERSION, "it has format version {version}; upgrade unslop-guard");
+    // Ours open with their version, which saves the hook a pass over a long run.
+    if !bytes.starts_with(format!("{{\n  \"version\": {RECORD_VERSION},").as_bytes()) {
+        let VersionOnly { version } = serde_json::from_slice(&bytes)?;
+        anyhow::ensure!(version == RECORD_VERSION, "it has format version {version}; upgrade unslop-guard");
+    }
     Ok(serde_json::from_slice(&bytes)?)
 }
 

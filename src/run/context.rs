@@ -63,9 +63,12 @@ impl<'a> Context<'a> {
     }
 
     pub fn survey(&self) -> Result<&Survey> {
-        once(&self.survey, || {
-            Survey::of(Snapshot::with_config(self.project, self.config.clone())?.with_drafts(self.drafts.clone()))
-        })
+        once(&self.survey, || Survey::of(self.snapshot()?))
+    }
+
+    /// The files alone, for a step that needs no states.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Ok(Snapshot::with_config(self.project, self.config.clone())?.with_drafts(self.drafts.clone()))
     }
 
     /// The checked-out commit.

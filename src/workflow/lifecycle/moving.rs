@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use rayon::prelude::*;
 
 use super::imports::Move;
 use super::renames::{self, Renames};
@@ -15,7 +16,7 @@ use crate::project::text::{self, listed};
 use crate::run::Context;
 use crate::run::script::{Flow, Script};
 use crate::spec::edit::edited;
-use crate::spec::{Spec, names};
+use crate::spec::{Catalog, Spec, names};
 use crate::workflow::callers;
 use crate::workflow::changeset::Changeset;
 use crate::workflow::facts::read_text;
@@ -66,12 +67,11 @@ impl<'a> Mover<'a> {
         }
         drafts.iter().for_each(|(path, text)| changeset.set(path, text.clone()));
 
-        let moved = self.context.with_drafts(drafts.clone());
-        let after = moved.survey()?;
+        let moved = self.context.with_drafts(drafts.clone()).snapshot()?;
+        let after = Catalog::load(&moved);
         let owner = survey.catalog.spec_for(self.from).context("its spec is gone")?;
         for (index, (spec, files)) in survey.catalog.specs.iter().zip(survey.findings_by_spec()).enumerate() {
-            let now =
-                after.catalog.spec_index(self.new_name(&spec.path).as_str()).map(|index| &after.catalog.specs[index]);
+            let now = after.spec_index(self.new_name(&spec.path).as_str()).map(|index| &after.specs[index]);
             let now = now.with_context(|| format!("{} would be lost", spec.path))?;
             if let Some(problem) = now.problems.first().filter(|_| spec.problems.is_empty()) {
                 bail!("after the move, {problem}");
@@ -81,7 +81,7 @@ impl<'a> Mover<'a> {
                 .any(|path| drafts.contains_key(path));
             let is_affected = is_rewritten || index == owner || spec.dependencies.contains(&owner);
             for file in files.into_iter().filter(|file| is_affected && file.generated.is_some() && !file.edited) {
-                let inputs = stamping::inputs(&after.snapshot, &after.catalog, now, file.kind);
+                let inputs = stamping::inputs(&moved, &after, now, file.kind);
                 self.restamp(&mut changeset, file, inputs)?;
             }
         }
@@ -180,8 +180,9 @@ impl<'a> Mover<'a> {
 
 /// The programs that may still import the old name.
 fn importers(context: &Context<'_>, moved: &Move<'_>) -> Result<Vec<RepoPath>> {
-    let (project, files) = (context.project, &context.survey()?.snapshot.listing.files);
-    let programs = files.iter().filter(|path| path.extension() == moved.from.extension() || names::is_program(path));
+    let (project, files) = (context.project, context.snapshot()?.listing.files);
+    let programs =
+        files.par_iter().filter(|path| path.extension() == moved.from.extension() || names::is_program(path));
     let name = callers::import_name(moved.from);
     let is_missed = |path: &&RepoPath| {
         read_text(project, path).is_some_and(|text| {
