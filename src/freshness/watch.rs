@@ -103,7 +103,7 @@ pub fn damage_since(project: &Project, start: Moment) -> Result<Vec<(RepoPath, D
 fn touched_since<'a>(project: &Project, paths: &[&'a str], start: Moment) -> Vec<&'a str> {
     let Ok(root) = File::open(project.root()) else { return Vec::new() };
     let is_touched = |path: &&str| {
-        statat(&root, *path, AtFlags::empty()).map_or(true, |stat| (stat.st_ctime, stat.st_ctime_nsec as i64) >= start)
+        statat(&root, *path, AtFlags::empty()).map_or(true, |stat| (stat.st_ctime, stat.st_ctime_nsec as _) >= start)
     };
     paths.iter().copied().filter(is_touched).collect()
 }

@@ -87,9 +87,10 @@ fn is_setting(project: &Project, spelled: &Path, path: &Path, is_removal: bool) 
     let loaded = home::path_variable("CLAUDE_PLUGIN_ROOT").filter(|root| !project.root().starts_with(root));
     let plugin = loaded.into_iter().chain(home::path_variable("CLAUDE_PLUGIN_DATA")).chain(home::plugin().ok());
     let mut folders = plugin.chain(claude.map(|folder| folder.join("plugins"))).map(|folder| resolve::follow(&folder));
+    // A link in such a folder counts, wherever it leads.
+    let link = (spelled != path).then(|| resolve::follow_parent(spelled));
     folders.any(|folder| {
-        path.starts_with(&folder)
-            || spelled.starts_with(&folder)
+        [path, spelled].into_iter().chain(link.as_deref()).any(|name| name.starts_with(&folder))
             || (is_removal && folder.starts_with(path) && folder.exists())
     })
 }

@@ -240,6 +240,7 @@ fn a_setting_is_known_at_either_end_of_a_link() {
         ("../dotfiles/mine.yaml", ".unslop/roles.yaml"),
         ("../dotfiles/theirs.txt", "../other/.claude/settings.json"),
         ("../home/.claude/plugins/a.md", "shortcut.md"),
+        ("../checkout/b.md", "../home/.claude/plugins/b.md"),
     ];
     for (file, link) in links {
         repo.write(file, "");
@@ -249,6 +250,8 @@ fn a_setting_is_known_at_either_end_of_a_link() {
     for path in ["../dotfiles/mine.json", "../dotfiles/mine.yaml", "../other/.claude/settings.json", "shortcut.md"] {
         repo.file_call("", "Write", path).is("ask");
     }
+    repo.file_call("", "Write", "../home/.claude/plugins/b.md").is("ask");
+    repo.bash("", "rm -r ../home/.claude").is("ask");
 }
 
 #[test]
