@@ -24,6 +24,7 @@ mod hard_blocks;
 mod headers;
 mod installs;
 mod landing;
+mod manual;
 mod mcp;
 mod mutate;
 mod page;

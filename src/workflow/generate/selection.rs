@@ -123,8 +123,11 @@ impl Plan {
     }
 
     fn preview(&self, survey: &Survey) -> String {
-        let mut lines =
-            vec![format!("Dry run; nothing was changed. {} in build order:", counted(self.jobs.len(), "spec"))];
+        let extent = match self.jobs.len() {
+            0 => "No file is out of date.".to_owned(),
+            count => format!("{} in build order:", counted(count, "spec")),
+        };
+        let mut lines = vec![format!("Dry run; nothing was changed. {extent}")];
         let findings = survey.findings_by_spec();
         for (number, job) in self.jobs.iter().enumerate() {
             let own = survey.catalog.spec_index(job.spec.as_str()).map_or(&[][..], |index| &findings[index]);
