@@ -7,13 +7,12 @@ use serde::Serialize;
 
 use super::arguments::{Plain, RunStep};
 use super::{Console, Status};
-use crate::gate::stacks::{self, Check, Purpose};
 use crate::gate::{Exit, Gate};
 use crate::project::Project;
 use crate::project::config::Config;
 use crate::project::text::{one_line, printable, tail};
-use crate::run::{Directive, Ticket, caller, checks};
-use crate::workflow::{self, Progress, Report};
+use crate::run::{Directive, Ticket, caller};
+use crate::workflow::{self, Progress, Rehearsed, Report};
 
 /// How much of the tests' output `gate` prints, from its end. Claude Code cuts a longer result.
 const GATE_OUTPUT_BYTES: usize = 24_000;
@@ -143,36 +142,12 @@ fn with_gate<T>(console: &Console, id: &str, work: impl FnOnce(&Gate<'_>) -> Res
     work(&Gate { project: &project, config: &Config::load(&project)?, site: &site })
 }
 
-/// A line on how a check went, and the output that explains a failure.
-fn outcome(gate: &Gate<'_>, ticket: &Ticket, check: &Check) -> Result<(String, Option<String>)> {
-    let Ok(command) = &check.command else { return Ok((format!("missing: {check}"), None)) };
-    let (report, _) = gate.check(check, command)?;
-    if report.exit.is_success() {
-        return Ok((format!("passed: {check}"), None));
-    } else if check.purpose == Purpose::Tests {
-        return Ok((
-            format!("FAILED: {check}. Tests that failed before this run will not count against you."),
-            Some(report.output),
-        ));
-    }
-    let old = checks::without_the_work(gate, ticket, check, command)?;
-    Ok(match report.new_diagnostics(&old).join("\n") {
-        _ if old.exit.is_success() => (format!("FAILED: {check}"), Some(report.output)),
-        news if news.is_empty() => (format!("failing as before, which does not count: {check}"), None),
-        news => (format!("FAILED: {check}. Its old complaints are left out."), Some(news)),
-    })
-}
-
-/// Lint, types and tests, for each stack of the copy.
 fn every_gate(console: &mut Console, ticket: &Ticket) -> Result<Status> {
-    let outcomes = with_gate(console, &ticket.id, |gate| {
-        let checks = stacks::detect(&gate.site.root, &Default::default(), gate.config)?;
-        checks.iter().map(|check| outcome(gate, ticket, check)).collect::<Result<Vec<_>>>()
-    })?;
-    let failures = outcomes.iter().filter(|(_, output)| output.is_some()).count();
-    for (line, output) in &outcomes {
+    let gates = with_gate(console, &ticket.id, |gate| workflow::rehearse(gate, ticket))?;
+    let failures = gates.iter().filter(|gate| gate.complaints.is_some()).count();
+    for Rehearsed { verdict, complaints } in &gates {
         let shown = |output: &String| format!("{}\n", printable(tail(output.trim_end(), GATE_OUTPUT_BYTES / failures)));
-        writeln!(console.out, "{}gate: {line}", output.as_ref().map(shown).unwrap_or_default())?;
+        writeln!(console.out, "{}gate: {verdict}", complaints.as_ref().map(shown).unwrap_or_default())?;
     }
     Ok(Status::unless(failures > 0))
 }

@@ -22,8 +22,16 @@ impl TestReport {
         if placed.is_empty() { self.output.lines().collect() } else { placed }
     }
 
+    /// What counts against a failed run, given one without the work. `None` if it only fails as before.
+    pub fn complaints_beyond(&self, old: &Self) -> Option<String> {
+        if old.exit.is_success() {
+            return Some(self.output.clone());
+        }
+        Some(self.new_diagnostics(old).join("\n")).filter(|news| !news.is_empty())
+    }
+
     /// Every line of a kind that there is now more of.
-    pub fn new_diagnostics(&self, old: &Self) -> Vec<&str> {
+    fn new_diagnostics(&self, old: &Self) -> Vec<&str> {
         let mut growth: BTreeMap<String, isize> = BTreeMap::new();
         for (report, count) in [(old, -1), (self, 1)] {
             report

@@ -43,9 +43,9 @@ impl Git<'_> {
         self.line(&["rev-parse", "--quiet", "--verify", "HEAD"]).ok()
     }
 
-    /// A file's text in a commit, or in the index if `revision` is empty.
+    /// A file as a checkout would write it: from a commit, or from the index if `revision` is empty.
     pub fn show(&self, revision: &str, path: &str) -> Result<Vec<u8>> {
-        self.run(&["cat-file", "blob", &format!("{revision}:./{path}")])
+        self.run(&["cat-file", "--filters", &format!("{revision}:./{path}")])
     }
 
     /// The newest staged or committed text of `path` that `is_wanted` accepts.

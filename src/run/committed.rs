@@ -44,17 +44,12 @@ pub(super) fn check_out(top: &Path, paths: &BTreeSet<RepoPath>, copy: &Path) -> 
     git::output(command.env("GIT_INDEX_FILE", &index).stdin(names)).map(drop)
 }
 
-/// A file as a checkout of that revision would write it.
-pub fn bytes_in(project: &Project, revision: &str, path: &RepoPath) -> Option<Vec<u8>> {
-    Git(project.root()).run(&["cat-file", "--filters", &format!("{revision}:./{}", path.as_str())]).ok()
-}
-
 /// A file as a committed copy has it.
 pub fn bytes(project: &Project, path: &RepoPath) -> Option<Vec<u8>> {
     let status = Git(project.root()).run(&[&STATUS[..], &["--ignored", "--", &git::literal(path)]].concat());
     if status.is_ok_and(|changes| changes.is_empty()) {
         files::read(&project.path(path)).ok()
     } else {
-        bytes_in(project, "HEAD", path)
+        Git(project.root()).show("HEAD", path.as_str()).ok()
     }
 }

@@ -30,6 +30,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub use crew::rehearsal::{Rehearsed, rehearse};
 pub use drive::{Driven, drive};
 pub use generate::{Forecast, Progress, Request, forecast};
 

@@ -90,7 +90,7 @@ impl Committer<'_> {
 
     /// Archives a staged version that the commit will supersede and that exists nowhere else. Gives a note if it did.
     pub fn archive_staged_version(&self, path: &RepoPath) -> Result<Option<String>> {
-        let Ok(staged) = self.git().run(&["cat-file", "--filters", &format!(":./{}", path.as_str())]) else {
+        let Ok(staged) = self.git().show("", path.as_str()) else {
             return Ok(None);
         };
         let working = self.landing.text_before(self.project, path)?;

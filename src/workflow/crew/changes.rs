@@ -8,7 +8,7 @@ use crate::policy::{Kind, PLAN_FOLDERS};
 use crate::project::git::Git;
 use crate::project::{RepoPath, files, text};
 use crate::run::edits::Edits;
-use crate::run::{Contents, Context, Document, FileKind, committed, rebase};
+use crate::run::{Contents, Context, Document, FileKind, rebase};
 use crate::workflow::facts::loose;
 
 /// A judge reads the rest in its copy of the project.
@@ -67,7 +67,7 @@ impl Changes {
         // The binary reads unconfined, so a link must not lead it elsewhere.
         paths.retain(|path| !context.project.path(path).is_symlink());
         let change = |path: &RepoPath| Change {
-            old: committed::bytes_in(context.project, &base, path),
+            old: Git(context.project.root()).show(&base, path.as_str()).ok(),
             new: files::read(&context.project.path(path)).ok(),
         };
         Ok(Self(paths.into_iter().map(|path| (change(&path), path)).map(|(change, path)| (path, change)).collect()))
@@ -76,7 +76,8 @@ impl Changes {
     pub fn of_commit(context: &Context<'_>, commit: &str) -> Result<Self> {
         let parent = or_nothing(context, &format!("{commit}~"))?;
         let change = |path: &RepoPath| {
-            let [old, new] = [&parent, commit].map(|revision| committed::bytes_in(context.project, revision, path));
+            let [old, new] =
+                [&parent, commit].map(|revision| Git(context.project.root()).show(revision, path.as_str()).ok());
             (path.clone(), Change { old, new })
         };
         Ok(Self(differing(context, &[&parent, commit])?.iter().map(change).collect()))

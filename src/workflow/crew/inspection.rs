@@ -71,7 +71,7 @@ impl Inspection {
         let was_idle = old.is_none_or(|old| ran_nothing(&old.report));
         let has_nothing_new = |old: &TestRun| match check.purpose {
             Purpose::Tests => matches!(report.outcome(&old.report), Outcome::Green | Outcome::NoneRan),
-            _ => !old.report.exit.is_success() && report.new_diagnostics(&old.report).is_empty(),
+            _ => report.complaints_beyond(&old.report).is_none(),
         };
         // A runner that gave a count before and gives none now was made to exit.
         let is_silenced = is_test
@@ -90,9 +90,7 @@ impl Inspection {
             }
             Exit::TimedOut => self.failed.push(format!("{check} did not finish within `test_timeout`.")),
             _ => {
-                let old = old.filter(|old| !is_test && !old.report.exit.is_success());
-                let news =
-                    old.map(|old| report.new_diagnostics(&old.report).join("\n")).filter(|news| !news.is_empty());
+                let news = old.filter(|_| !is_test).and_then(|old| report.complaints_beyond(&old.report));
                 self.failed.push(format!("{check} fails:\n{}", quoted(news.as_ref().unwrap_or(&report.output))));
             }
         }

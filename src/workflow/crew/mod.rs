@@ -9,6 +9,7 @@ pub mod markdown;
 mod orders;
 mod plans;
 pub mod prose;
+pub mod rehearsal;
 pub mod rubric;
 pub mod rules;
 pub mod work;

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::feature::Feature;
 use crate::project::git::Git;
 use crate::project::{Project, RepoPath};
-use crate::run::committed;
 
 pub const RED: &str = "red";
 pub const GREEN: &str = "green — implementation";
@@ -67,7 +66,7 @@ impl History {
             let list = ["diff-tree", "-r", "-z", "--root", "--relative", "--name-only", "--no-commit-id", &id];
             for path in Git(project.root()).paths(&list)? {
                 let first = |path: &RepoPath| Changed {
-                    before: parent.as_ref().and_then(|parent| committed::bytes_in(project, parent, path)),
+                    before: parent.as_ref().and_then(|parent| Git(project.root()).show(parent, path.as_str()).ok()),
                     is_tests_only: true,
                 };
                 changes.entry(path).or_insert_with_key(first).is_tests_only &= !step.starts_with(GREEN);
