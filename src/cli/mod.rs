@@ -94,8 +94,6 @@ fn execute(Arguments { mut directory, mut command }: Arguments) -> Result<Status
     if let Some(directory) = directory {
         std::env::set_current_dir(&directory).with_context(|| format!("cannot enter {}", directory.display()))?;
     }
-    // With this thread in the pool, a small project is done before another thread has started.
-    rayon::ThreadPoolBuilder::new().use_current_thread().build_global()?;
     // The buffer lies below the filter that drops styles, which writes in small pieces.
     let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(64 << 10, io::stdout()));
     let out = AutoStream::new(buffered, AutoStream::choice(&io::stdout()));

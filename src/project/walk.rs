@@ -1,8 +1,9 @@
 //! Listing a project's files, less what git or the config ignores.
 
 use std::fs;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
@@ -62,6 +63,7 @@ impl Rules<'_> {
 /// Lists everything below `root`. The `ignore` crate's own walker probes each folder for several
 /// ignore files; reading the listing first is faster, and also reveals nested projects.
 pub fn list(root: &Path, excluded: &Gitignore) -> Listing {
+    start_pool();
     let walk = Walk { root, excluded, found: Mutex::default() };
     walk.with_outer_rules(&outer_ignore_files(root), None);
     let mut listing = walk.found.into_inner().expect("no walker thread panicked");
@@ -69,6 +71,18 @@ pub fn list(root: &Path, excluded: &Gitignore) -> Listing {
     listing.symlinks.sort_unstable();
     listing.nested.sort_unstable();
     listing
+}
+
+/// Parallel work begins with a listing, so a command without one starts no pool.
+fn start_pool() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        // With this thread in the pool, a small project is done before another thread has started. But this one
+        // may be waiting for a thread that needs the pool, so there is always another.
+        let threads = std::thread::available_parallelism().map_or(0, NonZero::get).max(2);
+        // If a pool runs already, that one serves.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
+    });
 }
 
 /// Each ignore file that applies from above `root`, outermost first, with the folder it speaks for.

@@ -89,13 +89,16 @@ fn a_row_gives_its_real_cause_and_no_other() {
 fn a_missing_provider_is_ghost_staleness_once_built_and_an_error_before() {
     let repo = with_a();
     let concrete = |name: &str, key: &str| {
-        repo.write(format!("{name}.impl.md"), format!("---\nephemeral: false\n{key}: base.impl.md\n---\n"));
+        repo.write(
+            format!("{name}.impl.md"),
+            format!("---\nephemeral: false\nnote: base.impl.md\n{key}: base.impl.md\n---\n"),
+        );
     };
     concrete("a.py", "extends");
     for (name, key) in [("b.py", "extends"), ("c.py", "concrete-dependencies")] {
         repo.write(format!("{name}.spec.md"), SPEC);
         concrete(name, key);
-        assert_eq!(row(&repo, name).problems[0].line, 3, "{key}");
+        assert_eq!(row(&repo, name).problems[0].line, 4, "{key}");
     }
     assert_eq!(row(&repo, "a.py").state, State::GhostStale);
     repo.append("a.py", "B = 2\n");

@@ -380,3 +380,11 @@ fn copies_in_use_are_left_alone_and_abandoned_ones_are_swept() {
     assert_eq!(files::names_in(&repo.workspaces()), in_use);
     child.kill().and_then(|()| child.wait()).unwrap();
 }
+
+#[test]
+fn a_project_that_is_copied_in_parallel_needs_no_second_core() {
+    let repo = Repo::for_mutants(&pytest(), ADULT, ADULT_TESTS);
+    (0..120).for_each(|number| repo.write(format!("data/{}/{number}", number % 3), ""));
+    let on_one_core = "timeout 120 taskset -c \"$(taskset -cp $$ | grep -oE '[0-9]+$')\" unslop-guard mutate age.py";
+    assert_has(repo.shell(on_one_core).out, "Kill rate 100.0%");
+}

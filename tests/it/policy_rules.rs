@@ -252,6 +252,7 @@ fn a_setting_is_known_at_either_end_of_a_link() {
     }
     repo.file_call("", "Write", "../home/.claude/plugins/b.md").is("ask");
     repo.bash("", "rm -r ../home/.claude").is("ask");
+    repo.bash("", "rm -r ../home/.cache docs; touch ../home/.claude").is("pass");
 }
 
 #[test]
