@@ -20,7 +20,7 @@ fn time(repo: &Repo, program: &str, event: &Value) -> f64 {
     repo.write("../event.json", event.to_string());
     // With an argument, /bin/true loads a locale, and would be too easy to beat.
     let arguments: &[&str] = match program {
-        BINARY => &["hook"],
+        _ if program.ends_with("unslop-guard") => &["hook"],
         "/bin/true" => &[],
         _ => &["hook", "--claude-code"],
     };
@@ -88,6 +88,24 @@ fn events_among(specs: usize) {
         time(BINARY, &shell("PostToolUse", "cargo test"))
     };
     compare(&format!("hook, {specs} specs: audit"), 50, audited, "/bin/true", || time("/bin/true", &Value::Null));
+}
+
+/// The binaries that `INSTALLED` lists, as `PATH` would. Each is started through a link, as the plugin starts it.
+pub fn installed() {
+    let Some(binaries) = std::env::var_os("INSTALLED") else { return };
+    for binary in std::env::split_paths(&binaries) {
+        let repo = project(SIZES[0]);
+        let link = repo.base.join("unslop-guard");
+        std::os::unix::fs::symlink(&binary, &link).unwrap();
+        let way = binary.ancestors().nth(2).and_then(Path::file_name).unwrap().display();
+        for line in ["ls src && git status --short", "cargo test", "sed -i s/7/8/ src/p0/m0/*.py"] {
+            let event = command(&repo, line);
+            let ours = || time(&repo, link.to_str().unwrap(), &event);
+            compare(&format!("hook, from the {way}: {line}"), 200, ours, "/bin/true", || {
+                time(&repo, "/bin/true", &event)
+            });
+        }
+    }
 }
 
 pub fn peer() {

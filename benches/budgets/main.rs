@@ -10,8 +10,9 @@ mod runs;
 mod support;
 mod timing;
 
-const GROUPS: [(&str, fn()); 9] = [
+const GROUPS: [(&str, fn()); 10] = [
     ("hook", hook::events),
+    ("installed", hook::installed),
     ("peer", hook::peer),
     ("long-run", hook::long_run),
     ("check", commands::check),
