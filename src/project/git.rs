@@ -43,9 +43,14 @@ impl Git<'_> {
         self.line(&["rev-parse", "--quiet", "--verify", "HEAD"]).ok()
     }
 
-    /// A file as a checkout would write it: from a commit, or from the index if `revision` is empty.
+    /// A file as git stores it: in a commit, or in the index if `revision` is empty.
     pub fn show(&self, revision: &str, path: &str) -> Result<Vec<u8>> {
-        self.run(&["cat-file", "--filters", &format!("{revision}:./{path}")])
+        self.run(&["cat-file", "blob", &format!("{revision}:./{path}")])
+    }
+
+    /// The same as a checkout would write it. A filter can fail, so this does not tell whether git has the file.
+    pub fn checked_out(&self, revision: &str, path: &RepoPath) -> Option<Vec<u8>> {
+        self.run(&["cat-file", "--filters", &format!("{revision}:./{}", path.as_str())]).ok()
     }
 
     /// The newest staged or committed text of `path` that `is_wanted` accepts.

@@ -50,6 +50,6 @@ pub fn bytes(project: &Project, path: &RepoPath) -> Option<Vec<u8>> {
     if status.is_ok_and(|changes| changes.is_empty()) {
         files::read(&project.path(path)).ok()
     } else {
-        Git(project.root()).show("HEAD", path.as_str()).ok()
+        Git(project.root()).checked_out("HEAD", path)
     }
 }

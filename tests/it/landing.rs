@@ -116,6 +116,7 @@ fn every_form_of_index_keeps_what_it_held() {
     let forms = [
         "true",
         "git add --intent-to-add loose",
+        "touch empty && git add empty && git commit -qm Empty && git rm -q --cached empty && git add --intent-to-add empty",
         "git update-index --skip-worktree notes",
         "git update-index --assume-unchanged notes",
         "git update-index --split-index",
@@ -129,12 +130,22 @@ fn every_form_of_index_keeps_what_it_held() {
         let repo = unstaged(&["a"]);
         repo.shell(form).ok();
         let entries =
-            || repo.shell("git ls-files --stage -v | grep -v -e a.sh$ -e behaviour; git status --porcelain").ok();
+            || repo.shell("git ls-files --stage -v | grep -v -e a.sh$ -e behaviour; git diff --name-status").ok();
         let before = entries();
         repo.generate(script).done();
         assert_eq!(entries(), before, "{form}");
         assert_eq!(repo.committed_files(), ["a.sh", "a.sh.behaviour.yaml", "tests/test_a.sh"], "{form}");
     }
+}
+
+#[test]
+fn an_index_that_the_environment_names_is_the_users() {
+    let mut repo = unstaged(&["a"]);
+    repo.shell("cp .git/index .git/other").ok();
+    repo.variables.push(("GIT_INDEX_FILE".into(), repo.path(".git/other").display().to_string()));
+    repo.git(&["add", "loose"]);
+    repo.generate(script).done();
+    assert_eq!((status(&repo), repo.committed_files().len()), ("A  loose\n M notes".into(), 3));
 }
 
 #[test]
@@ -272,6 +283,8 @@ fn a_prefix_satisfies_a_commit_convention() {
 #[test]
 fn a_staged_version_that_is_superseded_is_archived() {
     let repo = Repo::for_scripts(&["a"]);
+    repo.write(".git/info/attributes", "*.md filter=one-way\n");
+    repo.shell("git config filter.one-way.clean cat && git config filter.one-way.required true").ok();
     repo.shell("echo STAGEDWORD >> a.sh.spec.md && git add . && sed -i s/STAGEDWORD/Later/ a.sh.spec.md").ok();
     assert_has(repo.generate(script).done(), "the staged version of a.sh.spec.md is in .unslop/archive/");
     assert_has(repo.shell("cat .unslop/archive/*").ok(), "STAGEDWORD");
@@ -279,11 +292,13 @@ fn a_staged_version_that_is_superseded_is_archived() {
 }
 
 #[test]
-fn a_staged_version_that_is_the_working_file_is_not_archived() {
+fn a_staged_version_that_exists_elsewhere_is_not_archived() {
     let repo = Repo::for_scripts(&["a"]);
-    repo.shell("echo More >> a.sh.spec.md && git add .").ok();
-    repo.generate(script).done();
-    assert_eq!((status(&repo), repo.has(".unslop/archive")), (String::new(), false));
+    for change in ["echo More >> a.sh.spec.md && git add .", "touch HEAD && echo Later >> a.sh.spec.md"] {
+        repo.shell(change).ok();
+        repo.generate(script).done();
+        assert!(!repo.has(".unslop/archive"), "{change}");
+    }
 }
 
 #[test]

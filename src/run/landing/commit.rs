@@ -12,7 +12,16 @@ use crate::project::git::{self, Checkout, Git, Started};
 use crate::project::text::{listed, normalise};
 use crate::project::{Project, RepoPath, files};
 
-const STAGED_FILES: [&str; 6] = ["diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", "HEAD"];
+const STAGED_FILES: [&str; 8] = [
+    "diff-index",
+    "--cached",
+    "--name-only",
+    "-z",
+    "--ignore-submodules=none",
+    "--ita-invisible-in-index",
+    "HEAD",
+    "--",
+];
 
 pub struct Committer<'a> {
     pub project: &'a Project,
@@ -71,7 +80,7 @@ impl Committer<'_> {
         let mut compare = self.git().command(&STAGED_FILES);
         let comparing = Started::new(compare.envs(is_copied.then_some(("GIT_INDEX_FILE", &self.index.base))))?;
         // Most often nothing is staged, so the files are added while git finds that out.
-        let added = is_copied.then(|| self.add());
+        let added = (is_copied && !self.index.may_hold_intents()).then(|| self.add());
         let staged = comparing.output();
         if let (Some(added), Ok([])) = (added, staged.as_deref()) {
             return added.map(|()| Vec::new());

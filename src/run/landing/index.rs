@@ -27,7 +27,14 @@ impl Index {
     /// Starts ours as a copy of the user's, with what git knows of unchanged files. Says whether that worked.
     pub fn branch_off(&self) -> Result<bool> {
         [&self.own.with_extension("lock"), &self.own, &self.base].into_iter().try_for_each(|old| files::remove(old))?;
-        Ok(fs::hard_link(&self.users, &self.base).and_then(|()| fs::hard_link(&self.base, &self.own)).is_ok())
+        let is_in_use = std::env::var_os("GIT_INDEX_FILE").is_none();
+        Ok(is_in_use
+            && fs::hard_link(&self.users, &self.base).and_then(|()| fs::hard_link(&self.base, &self.own)).is_ok())
+    }
+
+    /// Whether it may have entries of `git add --intent-to-add`, on which a hook's `git stash` fails. Version 2 has none.
+    pub fn may_hold_intents(&self) -> bool {
+        !files::read_head(&self.base, 8).is_ok_and(|head| head == b"DIRC\0\0\0\x02")
     }
 
     /// Ours will lack what the user has staged.

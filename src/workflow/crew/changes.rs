@@ -67,7 +67,7 @@ impl Changes {
         // The binary reads unconfined, so a link must not lead it elsewhere.
         paths.retain(|path| !context.project.path(path).is_symlink());
         let change = |path: &RepoPath| Change {
-            old: Git(context.project.root()).show(&base, path.as_str()).ok(),
+            old: Git(context.project.root()).checked_out(&base, path),
             new: files::read(&context.project.path(path)).ok(),
         };
         Ok(Self(paths.into_iter().map(|path| (change(&path), path)).map(|(change, path)| (path, change)).collect()))
@@ -76,8 +76,7 @@ impl Changes {
     pub fn of_commit(context: &Context<'_>, commit: &str) -> Result<Self> {
         let parent = or_nothing(context, &format!("{commit}~"))?;
         let change = |path: &RepoPath| {
-            let [old, new] =
-                [&parent, commit].map(|revision| Git(context.project.root()).show(revision, path.as_str()).ok());
+            let [old, new] = [&parent, commit].map(|revision| Git(context.project.root()).checked_out(revision, path));
             (path.clone(), Change { old, new })
         };
         Ok(Self(differing(context, &[&parent, commit])?.iter().map(change).collect()))

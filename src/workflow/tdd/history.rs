@@ -66,7 +66,7 @@ impl History {
             let list = ["diff-tree", "-r", "-z", "--root", "--relative", "--name-only", "--no-commit-id", &id];
             for path in Git(project.root()).paths(&list)? {
                 let first = |path: &RepoPath| Changed {
-                    before: parent.as_ref().and_then(|parent| Git(project.root()).show(parent, path.as_str()).ok()),
+                    before: parent.as_ref().and_then(|parent| Git(project.root()).checked_out(parent, path)),
                     is_tests_only: true,
                 };
                 changes.entry(path).or_insert_with_key(first).is_tests_only &= !step.starts_with(GREEN);
