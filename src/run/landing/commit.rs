@@ -85,6 +85,9 @@ impl Committer<'_> {
         if let (Some(added), Ok([])) = (added, staged.as_deref()) {
             return added.map(|()| Vec::new());
         }
+        if is_copied && self.index.may_hold_intents() {
+            self.forget(staged.as_deref().unwrap_or_default())?;
+        }
         self.index.part_ways()?;
         self.own(&["read-tree", "--reset", "HEAD"], &[]).or_else(|error| {
             if self.git().head().is_none() { self.own(&["read-tree", "--empty"], &[]) } else { Err(error) }
@@ -95,6 +98,15 @@ impl Committer<'_> {
             staged.as_ref().map_or(true, |names| names.split_str("\0").any(|staged| staged == name.as_str().as_bytes()))
         };
         self.add().map(|()| self.paths().into_iter().filter(may_be_staged).collect())
+    }
+
+    /// Takes entries out of our index. `read-tree` would keep an intent to add an empty file that the last commit has,
+    /// and git would commit that as a removal.
+    fn forget(&self, names: &[u8]) -> Result<()> {
+        let list = self.index.own.with_extension("staged");
+        files::replace(&list, names)?;
+        let mut command = Git(&self.checkout.top).command(&["update-index", "--force-remove", "-z", "--stdin"]);
+        git::output(command.env("GIT_INDEX_FILE", &self.index.own).stdin(File::open(list)?)).map(drop)
     }
 
     /// Archives a staged version that the commit will supersede and that exists nowhere else. Gives a note if it did.
