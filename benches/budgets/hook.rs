@@ -90,10 +90,10 @@ fn events_among(specs: usize) {
     compare(&format!("hook, {specs} specs: audit"), 50, audited, "/bin/true", || time("/bin/true", &Value::Null));
 }
 
-/// The binaries that `INSTALLED` lists, as `PATH` would. Each is started through a link, as the plugin starts it.
+/// The binaries that `INSTALLED` lists, as `PATH` would, and this build. Each is started through a link, as the plugin starts it.
 pub fn installed() {
     let Some(binaries) = std::env::var_os("INSTALLED") else { return };
-    for binary in std::env::split_paths(&binaries) {
+    for binary in std::env::split_paths(&binaries).chain([BINARY.into()]) {
         let repo = project(SIZES[0]);
         let link = repo.base.join("unslop-guard");
         std::os::unix::fs::symlink(&binary, &link).unwrap();

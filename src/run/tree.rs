@@ -16,7 +16,7 @@ use crate::gate::Site;
 use crate::header::hash;
 use crate::policy::Kind;
 use crate::project::config::Config;
-use crate::project::git::{Checkout, Git};
+use crate::project::git::{Checkout, Git, Started};
 use crate::project::{Project, RepoPath, files, resolve};
 
 /// Manifests, and the ignored folders of installed dependencies that may lie beside each.
@@ -69,7 +69,8 @@ impl Inventory {
     pub fn take_during(project: &Project, config: &Config, meanwhile: impl FnOnce()) -> Result<Self> {
         let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
         let (prefix, top) = (checkout.prefix(project.root()), checkout.top);
-        let listing = Git(&top).start(&LIST_FILES)?;
+        // git starts sooner without a locale to load.
+        let listing = Started::new(Git(&top).command(&LIST_FILES).env("LC_ALL", "C"))?;
         meanwhile();
         let mut files = with_submodules(&top, &RepoPath::default(), listing.paths()?)?;
         files.sort_unstable();

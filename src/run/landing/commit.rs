@@ -66,8 +66,8 @@ impl Committer<'_> {
         Started::new(&mut command)
     }
 
-    fn own(&self, arguments: &[&str], paths: &[&RepoPath]) -> Result<()> {
-        self.start(true, arguments, paths)?.output().map(drop)
+    fn own(&self, arguments: &[&str]) -> Result<()> {
+        self.start(true, arguments, &[])?.output().map(drop)
     }
 
     fn paths(&self) -> Vec<&RepoPath> {
@@ -77,10 +77,12 @@ impl Committer<'_> {
     /// Fills our index with the last commit and the landing's files. Gives those of them that the user may have staged.
     pub fn stage(&self) -> Result<Vec<&RepoPath>> {
         let is_copied = self.index.branch_off()?;
+        // Most often nothing is staged, so the files are added while git finds that out.
+        let adding =
+            (is_copied && !self.index.may_hold_intents()).then(|| self.start_adding(&self.paths())).transpose()?;
         let mut compare = self.git().command(&STAGED_FILES);
         let comparing = Started::new(compare.envs(is_copied.then_some(("GIT_INDEX_FILE", &self.index.base))))?;
-        // Most often nothing is staged, so the files are added while git finds that out.
-        let added = (is_copied && !self.index.may_hold_intents()).then(|| self.add());
+        let added = adding.map(|adding| self.finish_adding(adding));
         let staged = comparing.output();
         if let (Some(added), Ok([])) = (added, staged.as_deref()) {
             return added.map(|()| Vec::new());
@@ -89,15 +91,16 @@ impl Committer<'_> {
             self.forget(staged.as_deref().unwrap_or_default())?;
         }
         self.index.part_ways()?;
-        self.own(&["read-tree", "--reset", "HEAD"], &[]).or_else(|error| {
-            if self.git().head().is_none() { self.own(&["read-tree", "--empty"], &[]) } else { Err(error) }
+        self.own(&["read-tree", "--reset", "HEAD"]).or_else(|error| {
+            if self.git().head().is_none() { self.own(&["read-tree", "--empty"]) } else { Err(error) }
         })?;
         let prefix = self.checkout.prefix(self.project.root());
         let may_be_staged = |path: &&RepoPath| {
             let name = prefix.child(path.as_str());
             staged.as_ref().map_or(true, |names| names.split_str("\0").any(|staged| staged == name.as_str().as_bytes()))
         };
-        self.add().map(|()| self.paths().into_iter().filter(may_be_staged).collect())
+        self.finish_adding(self.start_adding(&self.paths())?)?;
+        Ok(self.paths().into_iter().filter(may_be_staged).collect())
     }
 
     /// Takes entries out of our index. `read-tree` would keep an intent to add an empty file that the last commit has,
@@ -122,25 +125,26 @@ impl Committer<'_> {
         Ok(Some(format!("the staged version of {path} is in {place}")))
     }
 
-    fn add(&self) -> Result<()> {
-        let own = |arguments: &[&str], paths: &[&RepoPath]| self.own(arguments, paths);
-        let mut paths = self.paths();
-        let verb = ["add", "--all", "--"];
-        if !paths.is_empty() && own(&verb, &paths).is_err() {
+    /// Without paths git would add every file, so it is not started.
+    fn start_adding(&self, paths: &[&RepoPath]) -> Result<Option<Started>> {
+        (!paths.is_empty()).then(|| self.start(true, &["add", "--all", "--"], paths)).transpose()
+    }
+
+    fn finish_adding(&self, adding: Option<Started>) -> Result<()> {
+        if adding.is_some_and(|adding| adding.output().is_err()) {
             // git refuses what is ignored, and what is neither there nor tracked.
             let is_known =
                 |path: &RepoPath| self.project.path(path).exists() || self.git().show("HEAD", path.as_str()).is_ok();
+            let mut paths = self.paths();
             paths.retain(|path| is_known(path) && !self.git().ignores(path.as_str()));
-            if !paths.is_empty() {
-                own(&verb, &paths)?;
-            }
+            self.start_adding(&paths)?.map(Started::output).transpose()?;
         }
         for (path, text) in &self.landing.committed_only {
             let Some(text) = text else {
-                own(&["update-index", "--force-remove", "--", path.as_str()], &[])?;
+                self.own(&["update-index", "--force-remove", "--", path.as_str()])?;
                 continue;
             };
-            own(&["update-index", "--add", "--cacheinfo", &self.git().index_entry(path, text.as_bytes())?], &[])?;
+            self.own(&["update-index", "--add", "--cacheinfo", &self.git().index_entry(path, text.as_bytes())?])?;
         }
         Ok(())
     }
@@ -155,7 +159,7 @@ impl Committer<'_> {
         meanwhile();
         match committing.output() {
             Ok(_) => Ok(Some(Commit { name: "HEAD".to_owned(), is_as_staged: self.index.has_entries_of(&before) })),
-            Err(error) => self.own(&["diff", "--cached", "--quiet"], &[]).map(|()| None).map_err(|_| error),
+            Err(error) => self.own(&["diff", "--cached", "--quiet"]).map(|()| None).map_err(|_| error),
         }
     }
 
