@@ -5,10 +5,10 @@ use unslop_guard::header::hash;
 
 use crate::support::{Repo, assert_has, header};
 
-const SPEC: &str = "# a\n\nIt holds a number.\n";
-const BODY: &str = "A = 1\n";
+pub const SPEC: &str = "# a\n\nIt holds a number.\n";
+pub const BODY: &str = "A = 1\n";
 
-fn with_a() -> Repo {
+pub fn with_a() -> Repo {
     let repo = Repo::new();
     repo.managed("a.py", SPEC, BODY);
     repo

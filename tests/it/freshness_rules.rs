@@ -10,17 +10,10 @@ use unslop_guard::freshness::{Finding, State, Survey, roots, stamping};
 use unslop_guard::header::hash;
 use unslop_guard::project::{Project, RepoPath};
 
+use crate::check::{BODY, SPEC, with_a};
 use crate::support::{Repo, assert_has, header};
 
-const SPEC: &str = "It holds a number.\n";
-const BODY: &str = "A = 1\n";
 const CONFLICT: &str = "<<<<<<< a\n=======\n>>>>>>> b\n";
-
-fn with_a() -> Repo {
-    let repo = Repo::new();
-    repo.managed("a.py", SPEC, BODY);
-    repo
-}
 
 fn project(repo: &Repo) -> Project {
     Project::at(repo.root.clone())

@@ -49,7 +49,7 @@ fn only_the_runs_files_are_committed_and_hooks_run() {
     );
     repo.generate(script).done();
     assert_eq!(repo.read("../seen"), "a.sh\na.sh.behaviour.yaml\ntests/test_a.sh\n");
-    assert_eq!(repo.git(&["status", "--porcelain"]), "MM notes\n?? loose");
+    assert_eq!(status(&repo), "MM notes\n?? loose");
     assert_eq!(repo.git(&["show", ":notes"]), "one\ntwo");
 }
 
@@ -71,7 +71,7 @@ fn a_target_written_during_the_run_is_left_alone() {
     ready_to_land(&repo);
     repo.write("a.sh", "mine\n");
     assert_has(text(&repo.run(&["next"]), "reason"), "a.sh was changed while the run was going");
-    assert_eq!((repo.read("a.sh"), repo.git(&["status", "--porcelain"])), ("mine\n".into(), "?? a.sh".into()));
+    assert_eq!((repo.read("a.sh"), status(&repo)), ("mine\n".into(), "?? a.sh".into()));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_spec_edited_during_the_run_keeps_its_edit_and_shows_as_stale() {
         repo.git(&["show", "HEAD:a.sh.spec.md"]).ends_with("Before.")
             && repo.read("a.sh.spec.md").ends_with("During.\n")
     );
-    assert_eq!((repo.state("a.sh"), repo.git(&["status", "--porcelain"])), ("stale".into(), " M a.sh.spec.md".into()));
+    assert_eq!((repo.state("a.sh"), status(&repo)), ("stale".into(), " M a.sh.spec.md".into()));
 }
 
 #[test]
@@ -288,7 +288,7 @@ fn a_staged_version_that_is_superseded_is_archived() {
     repo.shell("echo STAGEDWORD >> a.sh.spec.md && git add . && sed -i s/STAGEDWORD/Later/ a.sh.spec.md").ok();
     assert_has(repo.generate(script).done(), "the staged version of a.sh.spec.md is in .unslop/archive/");
     assert_has(repo.shell("cat .unslop/archive/*").ok(), "STAGEDWORD");
-    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+    assert_eq!(status(&repo), "");
 }
 
 #[test]
@@ -309,7 +309,7 @@ fn a_spec_committed_during_the_run_is_not_reverted() {
     repo.commit();
     assert_has(text(&repo.run(&["next"]), "summary"), "stale again");
     assert!(repo.git(&["show", "HEAD:a.sh.spec.md"]).ends_with("During."));
-    assert_eq!((repo.state("a.sh"), repo.git(&["status", "--porcelain"])), ("stale".into(), String::new()));
+    assert_eq!((repo.state("a.sh"), status(&repo)), ("stale".into(), String::new()));
 }
 
 #[test]
@@ -360,10 +360,7 @@ fn what_a_hook_reformats_is_tested_and_stamped() {
         let repo = busy(&["a"]);
         repo.write_script(".git/hooks/pre-commit", &format!("{tidy}; {ending}"));
         assert_has(repo.generate(script).done(), "a git hook reformatted a.sh, a.sh.spec.md");
-        assert_eq!(
-            (repo.guard(&["check"]).code, repo.git(&["status", "--porcelain"])),
-            (0, "MM notes\n?? loose".into())
-        );
+        assert_eq!((repo.guard(&["check"]).code, status(&repo)), (0, "MM notes\n?? loose".into()));
         assert!(repo.read("a.sh").ends_with("echo  a.sh\n"));
     }
     for spoiler in ["echo '#' >> a.sh", "sed -i 's/echo a/echo b/' a.sh"] {

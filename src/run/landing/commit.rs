@@ -77,9 +77,9 @@ impl Committer<'_> {
     /// Fills our index with the last commit and the landing's files. Gives those of them that the user may have staged.
     pub fn stage(&self) -> Result<Vec<&RepoPath>> {
         let is_copied = self.index.branch_off()?;
+        let may_hold_intents = is_copied && self.index.may_hold_intents();
         // Most often nothing is staged, so the files are added while git finds that out.
-        let adding =
-            (is_copied && !self.index.may_hold_intents()).then(|| self.start_adding(&self.paths())).transpose()?;
+        let adding = (is_copied && !may_hold_intents).then(|| self.start_adding(&self.paths())).transpose()?;
         let mut compare = self.git().command(&STAGED_FILES);
         let comparing = Started::new(compare.envs(is_copied.then_some(("GIT_INDEX_FILE", &self.index.base))))?;
         let added = adding.map(|adding| self.finish_adding(adding));
@@ -87,8 +87,8 @@ impl Committer<'_> {
         if let (Some(added), Ok([])) = (added, staged.as_deref()) {
             return added.map(|()| Vec::new());
         }
-        if is_copied && self.index.may_hold_intents() {
-            self.forget(staged.as_deref().unwrap_or_default())?;
+        if may_hold_intents && let Ok(names @ [_, ..]) = staged.as_deref() {
+            self.forget(names)?;
         }
         self.index.part_ways()?;
         self.own(&["read-tree", "--reset", "HEAD"]).or_else(|error| {

@@ -160,6 +160,11 @@ impl Landing {
         project.state_path("landing").join(&self.id)
     }
 
+    /// Where the old text of its file of this number is kept.
+    fn backup(&self, project: &Project, number: usize) -> PathBuf {
+        self.folder(project).join(number.to_string())
+    }
+
     fn committer<'a>(&'a self, project: &'a Project, lock: &'a File) -> Result<Option<Committer<'a>>> {
         let Some(message) = &self.message else { return Ok(None) };
         let checkout = Checkout::containing(project.root()).context("the project is not in a git repository")?;
@@ -228,7 +233,7 @@ impl Landing {
         fs::create_dir_all(&folder)?;
         for (number, file) in pending {
             let path = project.path(&file.path);
-            files::read_optional(&path)?.map(|old| files::write(&folder.join(number.to_string()), &old)).transpose()?;
+            files::read_optional(&path)?.map(|old| files::write(&self.backup(project, number), &old)).transpose()?;
             let placed = file.text.as_ref().map_or_else(
                 || files::remove_with_empty_folders(&path),
                 |text| place(&text.to_bytes(), file.mode, &folder.join("staged"), &path),
@@ -250,10 +255,10 @@ impl Landing {
 
     /// One of its files as it was found, once all are written.
     fn text_before(&self, project: &Project, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-        let backup = |(number, _): (usize, _)| self.folder(project).join(number.to_string());
         match self.files.iter().enumerate().find(|(_, file)| file.path == *path) {
             Some((_, file)) if file.replaces == file.hash() => files::read_optional(&project.path(path)),
-            found => found.map_or(Ok(None), |found| files::read_optional(&backup(found))),
+            Some((number, _)) => files::read_optional(&self.backup(project, number)),
+            None => Ok(None),
         }
     }
 
@@ -269,7 +274,7 @@ impl Landing {
     /// Puts the old files back.
     fn undo(&self, project: &Project) -> Result<()> {
         for (number, file) in self.files.iter().enumerate() {
-            let (path, backup) = (project.path(&file.path), self.folder(project).join(number.to_string()));
+            let (path, backup) = (project.path(&file.path), self.backup(project, number));
             let now = current_hash(project, &file.path);
             // Once all was written, a hook may have reformatted it.
             let is_ours = now == file.hash();
